@@ -1,0 +1,111 @@
+# Every setting of the pipeline. An unknown key or a bad value is refused by name.
+# `leafscout init --preset NAME` fills this file in; the repository's own copy holds `quick`, for the demo.
+
+seed: 0
+methods: null  # a list of patches, two_stage, classifier, detector; null for all that the data allows
+cache_gb: 20  # finished jobs kept in .leafscout/jobs; those unused longest go first
+
+labels:
+  healthy: healthy  # what this set calls its healthy class
+  unlabelled: skip  # photos with no label: skip, or healthy
+  map: {}  # mask values, shape names or labels, to a disease, symptom, background or ignore
+
+masks:
+  symptom: null  # the mask value, or [r, g, b], that marks symptoms; null where masks have two values
+
+validation:
+  scheme: auto  # for `patches`: leave_one_out, k_fold, split (the photos pinned as test), or auto
+  leave_one_out_up_to: 40  # with more photos or groups than this, auto means k_fold
+  folds: 5  # of k_fold
+  fields: []  # the fields to hold out; empty for each in turn
+  share: 0.25  # held out where there is one field and nothing is pinned as test
+  inner_folds: 4  # each fit splits its own training photos like this, for thresholds and choices
+  inner_fits: 4  # how many of those splits are fitted; 0 leaves confidence uncalibrated
+  every: 1  # validate afresh after this many added batches; the model is refitted after each
+
+patches:  # ISD4L
+  sampling:
+    per_photo: 40  # rho
+    side: [0.15, 0.25]  # of the photo's short side
+    placement: anywhere  # or inscribed (the paper's blank-free rectangle), or grid (fixed and unrotated)
+    near_symptoms: 0.35  # the share of a diseased photo's patches placed over a symptom
+  total: 20000  # rho is halved until the set has at most this many patches; null for no limit
+  window: 0.2  # of the photo's short side
+  overlap: 0.05  # between the pieces that the network scores; 0.5 scores every window by itself
+  threshold: null  # on the best window's score; null to choose it from out-of-fold scores
+  backbone:
+    model: B0  # EfficientNetV2: B0, S or M
+    weights: imagenet  # or the path of timm's model.safetensors
+    size: 96  # pixels
+    features: cells  # cells (every 16-pixel cell is scored), top (the paper's pooling) or deep (two depths pooled)
+  training:
+    tune: 0  # the backbone's last stages to fine-tune: 0 for none, a number, or all
+    hidden: 64  # units of the head's dense layer; 0 for none
+    dropout: 0.2
+    loss: focal  # or cross_entropy
+    alpha: 0.5  # the weight of healthy, against 1 - alpha for disease
+    gamma: 2.0
+    balanced: false  # weigh each label by its rarity
+    epochs: 2
+    min_steps: 40  # in each epoch; a small set is repeated
+    max_steps: 150  # in each epoch; null for every example
+    batch: 256
+    learning_rate: 0.004
+    cosine: true  # decay the learning rate
+    weight_decay: 0.05
+    rotate: false  # random flips and rotation, when fine-tuning
+
+classifier:  # HODRF's second stage, and the whole-photo baseline; the keys mean the same as above
+  views: 2  # of each photo: itself, and then varied ones
+  centre_crop: false  # see only the central square, as the paper does
+  backbone:
+    model: B0
+    weights: imagenet
+    size: 128
+    features: deep
+  training:
+    tune: 0
+    hidden: 0
+    dropout: 0.3
+    loss: cross_entropy
+    alpha: 0.5
+    gamma: 2.0
+    balanced: true
+    epochs: 10
+    min_steps: 20
+    max_steps: 200
+    batch: 64
+    learning_rate: 0.001
+    cosine: true
+    weight_decay: 0.5
+    rotate: false
+
+detector:  # HODRF's first stage, and the multi-class baseline
+  weights: scratch  # a name such as yolo11n.pt (COCO weights), a path, or scratch
+  model: yolo11n  # the architecture, for scratch
+  size: 128  # pixels of a tile
+  max_long_side: 256  # a photo is scaled to suit its regions, up to this, and covered with tiles
+  overlap: 0.2  # between tiles
+  centre_crop: false  # see only the central square, as one tile
+  backgrounds: true  # train on healthy photos too
+  epochs: 40
+  max_steps: 200  # fewer epochs where they would take more steps than this; null for no limit
+  batch: 16
+  optimizer: AdamW  # or SGD
+  learning_rate: 0.003
+  mosaic: 0.5
+  weather: false  # the paper's median blur, CLAHE, fog and cutout
+
+two_stage:
+  side: 0.35  # l, as a share of what one tile covers
+  fit_region: true  # grow the square to hold a larger region
+  max_regions: 4  # the most confident ones vote
+  crops: 4  # of each photo, that the classifier also trains on; 0 for whole photos only
+  vote: auto  # majority, weighted, strongest; or auto, chosen with the whole-photo weight on the inner splits
+
+promotion:  # when `retrain` replaces the champion
+  gate_share: 0.2  # of each new batch, set aside to compare models on, where nothing is pinned as test
+  max_f1_loss: 0.01  # of macro F1
+  max_extra_misses: 0  # diseased photos called healthy, beyond the champion's
+  min_diseased: 10  # photos in the gate set
+  min_healthy: 10

@@ -1,0 +1,60 @@
+"""The images that the classifier trains on: whole photos, and crops like those that the second stage sees."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leafscout.bundle import Voting
+from leafscout.diagnosis.evidence import region_squares
+from leafscout.files import File
+from leafscout.jobs import job_folder
+from leafscout.patches.cutting import cut_upright
+from leafscout.patches.geometry import frame_box, views_of
+from leafscout.patches.sampler import photo_rng
+from leafscout.patches.shards import write_shard
+from leafscout.photos.decoding import decode
+from leafscout.photos.record import HEALTHY, Photo, Picture
+
+SMALLEST_VIEW = 0.7  # of each side, so that a view seldom loses the symptoms
+JITTER = 0.15  # of a crop's side
+
+
+def _varied(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A flip, a quarter turn, and another day's light and white balance."""
+    image = np.rot90(image[:: rng.choice([1, -1])], rng.integers(4)).astype(np.float32)
+    grey = image.mean(-1, keepdims=True)
+    image = (grey + (image - grey) * rng.uniform(0.75, 1.25)) * rng.uniform(0.75, 1.25) * rng.uniform(0.94, 1.06, 3)
+    return image.clip(0, 255).astype(np.uint8)
+
+
+def _shard(picture: Picture, boxes: np.ndarray, labels: Sequence[str], size: int, rng: np.random.Generator) -> File:
+    pixels = decode(picture.file.path, min(1, size / (boxes[:, 2:] - boxes[:, :2]).min()))
+    first, *others = cut_upright(pixels, picture.size_wh, boxes, size)
+    images = [first, *(_varied(image, rng) for image in others)]
+    return write_shard(job_folder() / "shard.parquet", images, labels, views_of(boxes))
+
+
+def whole_views(picture: Picture, label: str, count: int, centre_crop: bool, size: int, seed: int) -> File:
+    """The photo as it will be seen, and then varied views of most of it."""
+    rng, frame = photo_rng(picture, seed), frame_box(picture.size_wh, centre_crop)
+    kept = rng.uniform(SMALLEST_VIEW, 1, (count - 1, 2)) * (frame[2:] - frame[:2])
+    corners = rng.uniform(frame[:2], frame[2:] - kept)
+    return _shard(picture, np.r_[frame[None], np.c_[corners, corners + kept]], [label] * count, size, rng)
+
+
+def region_views(
+    photo: Photo, alarms: np.ndarray, count: int, extent: float, voting: Voting, size: int, seed: int
+) -> File:
+    """Crops about a diseased photo's regions; or about a healthy one's false alarms, and then anywhere on it."""
+    rng, size_wh = photo_rng(photo.picture, seed), photo.picture.size_wh
+    if photo.label == HEALTHY:
+        centres = rng.uniform(0.2, 0.8, (count, 2)) * size_wh
+        reach = rng.uniform(0, 0.5, (count, 1)) ** 2 * 2 * extent
+        boxes = np.r_[alarms[:count, :4], np.c_[centres - reach, centres + reach]]
+        labels = [HEALTHY] * len(boxes)
+    else:
+        regions = [photo.regions[n] for n in np.resize(rng.permutation(len(photo.regions)), count)]
+        boxes, labels = np.array([region.xyxy for region in regions]), [region.label for region in regions]
+    squares = region_squares(boxes, extent, voting, size_wh)
+    moved = squares + rng.uniform(-JITTER, JITTER, squares.shape) * (squares[:, 2:3] - squares[:, :1])
+    return _shard(photo.picture, region_squares(moved, extent / 1.2, voting, size_wh), labels, size, rng)

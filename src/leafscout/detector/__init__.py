@@ -1,0 +1,1 @@
+"""YOLO in Ultralytics. Only child processes import `training`."""

@@ -1,0 +1,1 @@
+"""Inference on OpenVINO, with neither TensorFlow nor PyTorch."""

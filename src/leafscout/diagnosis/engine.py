@@ -1,0 +1,61 @@
+"""Runs exported networks on the CPU."""
+
+import functools
+import os
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+import openvino as ov
+
+from leafscout.bundle import Graph, verified
+
+_compiling = threading.Lock()
+
+
+class Engine:
+    """One compiled network, which several threads may call at once."""
+
+    def __init__(self, graph: Graph, output: int) -> None:
+        core = ov.Core()
+        model = core.read_model(verified(graph.xml), verified(graph.bin))
+        model = ov.Model([model.get_results()[output]], model.get_parameters())
+        model.reshape([1, graph.size, graph.size, 3])
+        settings = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False}
+        if graph.exact or os.environ.get("LEAFSCOUT_PRECISION") == "f32":
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
+        self.compiled = core.compile_model(model, "CPU", settings)
+        self.local = threading.local()
+
+    def __call__(self, images: Iterable[np.ndarray]) -> np.ndarray:
+        if not hasattr(self.local, "requests"):
+            count = self.compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS") + 1
+            self.local.requests = [self.compiled.create_infer_request() for _ in range(count)]
+        requests, results = self.local.requests, []
+
+        def collect() -> None:
+            request = requests[len(results) % len(requests)]
+            request.wait()
+            results.append(request.get_output_tensor().data[0].copy())
+
+        started = 0
+        try:
+            for image in images:
+                if started >= len(requests):
+                    collect()
+                request = requests[started % len(requests)]
+                request.get_input_tensor().data[0] = image
+                request.start_async()
+                started += 1
+        finally:
+            while len(results) < started:
+                collect()
+        return np.array(results, np.float32).reshape(started, *self.compiled.output().shape[1:])
+
+
+_compiled = functools.lru_cache(maxsize=8)(Engine)
+
+
+def engine(graph: Graph, output: int = 0) -> Engine:
+    with _compiling:
+        return _compiled(graph, output)

@@ -1,0 +1,48 @@
+"""A trained head as plain arrays: dense layers with ReLU between them."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from leafscout.bundle import verified
+from leafscout.files import File, replacing
+
+Layers = list[tuple[np.ndarray, np.ndarray]]  # weights and bias
+
+
+def save_head(path: Path, layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> File:
+    with replacing(path) as draft:
+        np.savez(draft, *(array.astype(np.float32) for layer in layers for array in layer))
+    return File.at(path)
+
+
+@functools.lru_cache(maxsize=16)
+def _layers(head: File) -> Layers:
+    with np.load(verified(head)) as stored:
+        arrays = list(stored.values())
+    return list(zip(arrays[::2], arrays[1::2], strict=True))
+
+
+def _forward(head: File, features: np.ndarray) -> list[np.ndarray]:
+    outputs = [features.reshape(-1, features.shape[-1]).astype(np.float32, copy=False)]
+    for depth, (weights, bias) in enumerate(_layers(head)):
+        outputs.append((np.maximum(outputs[-1], 0) if depth else outputs[-1]) @ weights + bias)
+    return outputs[1:]
+
+
+def probabilities(head: File, features: np.ndarray) -> np.ndarray:
+    """A row for each row of features, whatever shape those come in."""
+    logits = _forward(head, features)[-1].astype(np.float64)
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)
+
+
+def gradient(head: File, features: np.ndarray, label: int) -> np.ndarray:
+    """Of one label's logit, less the mean logit, with respect to one image's features."""
+    layers, outputs = _layers(head), _forward(head, features)
+    result = layers[-1][0][:, label] - layers[-1][0].mean(1)
+    for (weights, _), output in zip(layers[-2::-1], outputs[-2::-1], strict=True):
+        result = weights @ (result * (output[0] > 0))
+    return result

@@ -1,0 +1,1 @@
+"""Each method, from folds to a bundle."""

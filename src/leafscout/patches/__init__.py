@@ -1,0 +1,1 @@
+"""Patch and window geometry, and shards of patches."""

@@ -1,0 +1,1 @@
+"""Photos and their labels: reading, checking, finding copies and splitting."""

@@ -1,0 +1,102 @@
+"""The one place where a photo becomes pixels: upright, RGB, `uint8`."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from leafscout.errors import LeafscoutError
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
+MAX_PIXELS = 250_000_000
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # `opened` has the limit, which is above Pillow's own
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # damaged metadata
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Open an image, and give any fault in decoding it a plain cause."""
+    try:
+        # Through a stream: given a name, Pillow maps an uncompressed TIFF without turning it correctly.
+        with path.open("rb") as stream, Image.open(stream, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise LeafscoutError(f"unreadable: {image.width}x{image.height} is over the limit of 250 megapixels")
+            yield image
+    except FileNotFoundError:
+        raise LeafscoutError("missing: there is no such file") from None
+    except UnidentifiedImageError:
+        cause = "not a JPEG, PNG, TIFF, WebP, HEIC or BMP image" if path.stat().st_size else "the file is empty"
+        raise LeafscoutError(f"unreadable: {cause}") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise LeafscoutError(f"unreadable: {error}") from None
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF turn that is still to be made. Pillow makes a TIFF's itself, as it loads."""
+    turn = image.getexif().get(ExifTags.Base.Orientation)
+    return turn if turn in TURNS and image.format != "TIFF" else 1
+
+
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    return (image.height, image.width) if orientation(image) >= 5 else image.size
+
+
+def turned(image: Image.Image, turn: int) -> Image.Image:
+    return image.transpose(TURNS[turn]) if turn in TURNS else image
+
+
+def pixels_of(image: Image.Image, scale: float = 1) -> np.ndarray:
+    """At least `scale` of the full size: a JPEG is decoded at a half, a quarter or an eighth where that will do."""
+    turn = orientation(image)
+    image.draft("RGB", (max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+    if image.mode.startswith(("I", "F")):
+        levels = np.asarray(image, np.float32)
+        white = next((top for top in (1, 255, 4095) if levels.max() <= top), 65535)
+        image = Image.fromarray((levels.clip(0, white) * (255 / white)).round().astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(turned(image if image.mode == "RGB" else image.convert("RGB"), turn))
+
+
+def decode(path: Path, scale: float = 1) -> np.ndarray:
+    with opened(path) as image:
+        return pixels_of(image, scale)
+
+
+def resized(pixels: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    """Resize without aliasing."""
+    # OpenCV's area filter is several times faster at exactly a half, so halve first while that is possible.
+    while pixels.shape[1] >= 2 * size_wh[0] and pixels.shape[0] >= 2 * size_wh[1]:
+        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2), interpolation=cv2.INTER_AREA)
+    if pixels.shape[1::-1] == size_wh:
+        return pixels
+    shrinking = pixels.shape[1] >= size_wh[0] and pixels.shape[0] >= size_wh[1]
+    return cv2.resize(pixels, size_wh, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def scaled_size(size_wh: tuple[int, int], scale: float) -> tuple[int, int]:
+    return max(1, round(size_wh[0] * scale)), max(1, round(size_wh[1] * scale))
+
+
+def jpeg(pixels: np.ndarray, quality: int = 95) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality]
+    if quality >= 95:  # small lesions differ from the leaf mostly in colour
+        options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)[1].tobytes()

@@ -1,0 +1,43 @@
+"""Where, when and with what a photo was taken."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from PIL import ExifTags, Image
+
+Tag, Gps = ExifTags.Base, ExifTags.GPS
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    camera: str = ""
+    taken: str = ""  # ISO 8601, by the camera's clock
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+def _text(value: Any) -> str:
+    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip("\0 ")
+
+
+def _degrees(parts: Any, side: Any) -> float:
+    degrees = sum(float(part) / 60**place for place, part in enumerate(parts))
+    return -degrees if _text(side).upper() in ("S", "W") else degrees
+
+
+def read_capture(image: Image.Image) -> Capture:
+    exif = image.getexif()
+    taken, place = "", (None, None)  # type: str, tuple[float | None, float | None]
+    with suppress(KeyError, ValueError):
+        stamp = exif.get_ifd(ExifTags.IFD.Exif).get(Tag.DateTimeOriginal) or exif[Tag.DateTime]
+        taken = datetime.strptime(_text(stamp)[:19], "%Y:%m:%d %H:%M:%S").isoformat()
+    with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
+        gps = exif.get_ifd(ExifTags.IFD.GPSInfo)
+        north = _degrees(gps[Gps.GPSLatitude], gps[Gps.GPSLatitudeRef])
+        east = _degrees(gps[Gps.GPSLongitude], gps[Gps.GPSLongitudeRef])
+        # Cameras write zeros when they have no fix.
+        if abs(north) <= 90 and abs(east) <= 180 and (north or east):
+            place = round(north, 7), round(east, 7)
+    return Capture(_text(exif.get(Tag.Model, "")), taken, *place)

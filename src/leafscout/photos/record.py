@@ -1,0 +1,56 @@
+"""A labelled photo, as every method sees it."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from leafscout.files import File
+
+HEALTHY = "healthy"
+SYNTHETIC_CAMERA = "leafscout synthetic"  # in the EXIF of generated photos, so that their scores are called so
+IGNORED = 255  # in a symptom map
+Box = tuple[float, float, float, float]  # xyxy, in upright pixels
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """All that work on pixels depends on, so that relabelling a photo does not repeat that work."""
+
+    file: File
+    size_wh: tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    label: str
+    xyxy: Box
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    name: str = dataclasses.field(compare=False)
+    picture: Picture
+    labels: tuple[str, ...] = ()  # the main one first; none when unlabelled
+    regions: tuple[Region, ...] = ()
+    symptoms: bytes = b""  # a PNG of the whole frame, perhaps reduced: 0, 1 + an index into `labels`, or IGNORED
+    field: str = dataclasses.field(default="", compare=False)
+    crop: str = dataclasses.field(default="", compare=False)
+    split: str = dataclasses.field(default="", compare=False)  # "test" and "gate" are never trained on
+    camera: str = dataclasses.field(default="", compare=False)
+    batch: int = dataclasses.field(default=1, compare=False)
+    unit: str = ""  # shared by the photos of one plant and by near copies, which no split separates
+
+    @property
+    def label(self) -> str:
+        return self.labels[0] if self.labels else ""
+
+    @property
+    def digest(self) -> str:
+        return self.picture.file.digest
+
+    def symptom_map(self) -> np.ndarray:
+        if not self.symptoms:
+            return np.zeros((1, 1), np.uint8)
+        return cv2.imdecode(np.frombuffer(self.symptoms, np.uint8), cv2.IMREAD_GRAYSCALE)

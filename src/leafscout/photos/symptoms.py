@@ -1,0 +1,147 @@
+"""Turns a mask or a drawing into regions of disease and a symptom map, in the upright photo."""
+
+import io
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from leafscout.errors import LeafscoutError
+from leafscout.photos.decoding import turned
+from leafscout.photos.formats import masks
+from leafscout.photos.formats.drawing import Drawing, Shape
+from leafscout.photos.names import BACKGROUND, IGNORE
+from leafscout.photos.record import HEALTHY, IGNORED, Region
+
+MAP_SIDE = 2048  # a symptom map is reduced by a whole factor until it fits
+JOINED_WITHIN = 0.01  # of the long side: specks this close are one region
+SPECK = 0.003  # of the long side: a smaller region is dropped, if the photo has larger ones
+STROKE = 0.005  # of the long side: the width of a line or a point
+
+
+@dataclass
+class Symptoms:
+    regions: list[Region] = field(default_factory=list)
+    areas: Counter[str] = field(default_factory=Counter)
+    layers: dict[str, np.ndarray] = field(default_factory=dict)  # none where only boxes were drawn
+
+    def encoded(self, labels: tuple[str, ...]) -> bytes:
+        if not self.layers.keys() & set(labels):
+            return b""
+        codes = {IGNORE: IGNORED} | {label: number for number, label in enumerate(labels, 1)}
+        canvas = np.zeros_like(next(iter(self.layers.values())))
+        for name, code in codes.items():
+            if name in self.layers:
+                canvas[self.layers[name] > 0] = code
+        return cv2.imencode(".png", canvas)[1].tobytes()
+
+
+def _reduced(layer: np.ndarray) -> np.ndarray:
+    """Keeps every marked pixel, however small the lesion."""
+    step = math.ceil(max(layer.shape) / MAP_SIDE)
+    return np.ascontiguousarray(cv2.dilate(layer, np.ones((step, step), np.uint8), anchor=(0, 0))[::step, ::step])
+
+
+def _components(layer: np.ndarray) -> list[np.ndarray]:
+    gap = max(1, round(JOINED_WITHIN * max(layer.shape)))
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(layer, np.ones((gap, gap), np.uint8)))
+    boxes = []
+    for number, (left, top, width, height, _) in enumerate(stats[1:], 1):
+        area = np.s_[top : top + height, left : left + width]
+        x, y, w, h = cv2.boundingRect(layer[area] * (numbers[area] == number))
+        boxes.append(np.array([left + x, top + y, left + x + w, top + y + h]))
+    return [box for box in boxes if max(box[2:] - box[:2]) >= SPECK * max(layer.shape)] or boxes
+
+
+def from_mask(path: Path, turn: int, meanings: Iterable[tuple[masks.Level, str]], size_wh: tuple[int, int]) -> Symptoms:
+    found = Symptoms()
+    wanted = [(level, name) for level, name in meanings if name not in (BACKGROUND, HEALTHY)]
+    pixels = np.asarray(masks.load(path, turn)) if wanted else np.empty(0)
+    for level, name in wanted:
+        found.layers[name] = _reduced(masks.select(pixels, level)) | found.layers.get(name, np.uint8(0))
+    for name, layer in found.layers.items():
+        if name != IGNORE:
+            scale = np.tile(np.divide(size_wh, layer.shape[::-1]), 2)
+            found.regions += [Region(name, tuple((box * scale).round(2).tolist())) for box in _components(layer)]
+            found.areas[name] = cv2.countNonZero(layer)
+    return found
+
+
+def _turn_points(points: np.ndarray, turn: int) -> np.ndarray:
+    """Fractions of the stored photo, as fractions of the upright one."""
+    x, y = points.T[::-1] if turn >= 5 else points.T
+    return np.c_[1 - x if turn in (2, 3, 6, 7) else x, 1 - y if turn in (3, 4, 7, 8) else y]
+
+
+def in_upright_pixels(drawing: Drawing, turn: int, size_wh: tuple[int, int]) -> Drawing:
+    frame = (1, 1) if drawing.relative else drawing.size_wh or (size_wh[::-1] if turn >= 5 else size_wh)
+    shapes = []
+    for shape in drawing.shapes:
+        points, bitmap = _turn_points(shape.points / frame, turn) * size_wh, shape.bitmap
+        if shape.kind in ("rectangle", "mask"):
+            points = np.array([points.min(0), points.max(0)])
+        if bitmap and turn > 1:
+            turned(Image.open(io.BytesIO(bitmap)), turn).save(stream := io.BytesIO(), "PNG")
+            bitmap = stream.getvalue()
+        shapes.append(replace(shape, points=points, bitmap=bitmap))
+    return replace(drawing, shapes=tuple(shapes), size_wh=size_wh, relative=False)
+
+
+def _fill(layer: np.ndarray, points: np.ndarray) -> None:
+    """By winding number. OpenCV's even-odd rule would leave holes where an outline crosses itself."""
+    left, top = np.floor(points.min(0)).clip(0, layer.shape[::-1]).astype(int)
+    right, bottom = np.ceil(points.max(0)).clip(0, layer.shape[::-1]).astype(int)
+    winding = np.zeros((bottom - top, right - left + 1), np.int16)
+    for (x0, y0), (x1, y1) in zip(points, np.roll(points, -1, axis=0), strict=True):
+        rows = np.arange(max(top, math.ceil(min(y0, y1) - 0.5)), min(bottom, math.ceil(max(y0, y1) - 0.5)))
+        if len(rows):
+            crossings = np.ceil(x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0) - 0.5).clip(left, right).astype(int)
+            winding[rows - top, crossings - left] += 1 if y1 > y0 else -1
+    layer[top:bottom, left:right][winding.cumsum(1)[:, :-1] != 0] = 255
+
+
+def _paint(layer: np.ndarray, shape: Shape, scale: np.ndarray) -> None:
+    points = shape.points * scale
+    whole = np.floor(points).clip(-1e6, 1e6).astype(np.int32)
+    if shape.kind == "rectangle":
+        cv2.rectangle(layer, whole[0].tolist(), (np.ceil(points[1]).clip(0, 1e6) - 1).astype(int).tolist(), 255, -1)
+    elif shape.kind == "mask":
+        bitmap = cv2.imdecode(np.frombuffer(shape.bitmap, np.uint8), cv2.IMREAD_GRAYSCALE)
+        stretch = (points[1] - points[0]) / bitmap.shape[::-1]
+        matrix = np.c_[np.diag(stretch), points[0] + (stretch - 1) / 2]
+        layer |= cv2.warpAffine(bitmap, matrix, layer.shape[::-1], flags=cv2.INTER_NEAREST)
+    elif shape.kind == "polygon" and cv2.contourArea(cv2.convexHull(points.astype(np.float32))) > 4:
+        _fill(layer, points)
+    else:
+        cv2.polylines(layer, [np.r_[whole, whole[-1:]]], False, 255, max(2, round(STROKE * max(layer.shape))))
+
+
+def from_drawing(drawing: Drawing, meaning: Callable[[str], str], size_wh: tuple[int, int]) -> Symptoms:
+    """`drawing` is in upright pixels."""
+    found = Symptoms()
+    step = math.ceil(max(size_wh) / MAP_SIDE)
+    map_wh = np.ceil(np.divide(size_wh, step)).astype(int)
+    named = [(name, shape) for shape in drawing.shapes if (name := meaning(shape.name)) not in (BACKGROUND, HEALTHY)]
+    outlined = any(shape.kind != "rectangle" for name, shape in named if name != IGNORE)
+    parts = defaultdict(list)
+    for number, (name, shape) in enumerate(named):
+        parts[name, number if shape.group is None else str(shape.group)].append(shape.points)
+        if outlined:
+            _paint(found.layers.setdefault(name, np.zeros(map_wh[::-1], np.uint8)), shape, map_wh / size_wh)
+    for (name, _), outlines in parts.items():
+        points = np.concatenate(outlines)
+        margin = (np.ptp(points, axis=0) < 1) * STROKE * max(size_wh) / 2
+        low, high = (points.min(0) - margin).clip(0, size_wh), (points.max(0) + margin).clip(0, size_wh)
+        if (high <= low).any():
+            raise LeafscoutError(f"a `{name}` shape lies outside the photo")
+        if name != IGNORE:
+            found.regions.append(Region(name, tuple(np.r_[low, high].round(2).tolist())))
+            found.areas[name] += round(np.prod(high - low))
+    if outlined:
+        found.areas = Counter({name: cv2.countNonZero(found.layers[name]) for name in found.areas})
+    return found

@@ -1,0 +1,8 @@
+# The default for users' photos, as changes to the repository's params.yaml.
+patches:
+  sampling: {per_photo: 200}
+  backbone: {size: 288}
+classifier:
+  views: 4
+  backbone: {model: S, size: 320}
+detector: {weights: yolo11n.pt, size: 256, max_long_side: 2048, epochs: 120, max_steps: 1400}
