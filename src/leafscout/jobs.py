@@ -12,16 +12,18 @@ import os
 import pickle
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from filelock import FileLock
 from pydantic import BaseModel
+from threadpoolctl import threadpool_limits
 
-from leafscout.console import progress
+from leafscout.console import progress, say
 from leafscout.files import file_digest, replacing, text_digest
 
 T = TypeVar("T")
@@ -122,21 +124,19 @@ class Driver(Protocol):
     def __call__(self, title: str, jobs: Sequence[Job[Any]], workers: int = 1) -> None: ...
 
 
-def run_here(title: str, jobs: Sequence[Job[Any]], workers: int = 1) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
-    from leafscout.console import say
-
-    waiting = list({job.folder: job for job in jobs if not job.done}.values())
-    if not waiting:
-        return
-    say(f"{title}: {len(waiting)} to do, {sum(job.done for job in jobs)} done before")
-    pool = ThreadPoolExecutor(workers)
-    try:
-        for _ in progress(pool.map(Job.ensure, waiting), title, len(waiting)):
+def work_through(title: str, jobs: Sequence[Job[Any]], run: Callable[[list[Job[Any]]], Iterable[object]]) -> None:
+    """Show the progress of `run`, which does the jobs not yet done and yields as each ends."""
+    distinct = {job.folder: job for job in jobs}.values()
+    if waiting := [job for job in distinct if not job.done]:
+        say(f"{title}: {len(waiting)} to do, {len(distinct) - len(waiting)} done before")
+        for _ in progress(run(waiting), title, len(waiting)):
             pass
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def run_here(title: str, jobs: Sequence[Job[Any]], workers: int = 1) -> None:
+    # Daemon threads, so that Ctrl-C does not wait for a fit to end.
+    with threadpool_limits(1, "blas"), ThreadPool(workers) as pool:
+        work_through(title, jobs, lambda waiting: pool.imap_unordered(Job.ensure, waiting))
 
 
 def trim_cache(root: Path, gigabytes: float) -> None:
@@ -146,3 +146,8 @@ def trim_cache(root: Path, gigabytes: float) -> None:
         room -= sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         if room < 0:
             shutil.rmtree(folder)
+
+
+def may_pass(_task: object, _run: object, state: Any) -> bool:
+    """Whether a failed task is worth a retry: a killed child or a lost connection, but not bad input or a full disk."""
+    return isinstance(state.data, ChildProcessError | ConnectionError | TimeoutError | InterruptedError)

@@ -79,13 +79,13 @@ class Workspace:
     def alias(self, name: str) -> str | None:
         return read_json(self.aliases).get(name) if self.aliases.exists() else None
 
-    def run(self, *command: str, show: bool = False) -> str:
+    def run(self, *command: str, show: bool = False, variables: dict[str, str] | None = None) -> str:
         """Run git or DVC here, with this Python first on the path, since the stages call `python`."""
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
         program = shutil.which(command[0], path=path)
         if not program:
             raise LeafscoutError(f"`{command[0]}` is not installed")
-        environment = os.environ | {"PATH": path}
+        environment = os.environ | {"PATH": path} | (variables or {})
         done = subprocess.run(
             [program, *command[1:]], cwd=self.root, env=environment, capture_output=not show, text=True
         )

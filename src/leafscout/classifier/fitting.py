@@ -27,17 +27,32 @@ def backbone_job(params: BackboneParams) -> Job[Graph]:
     return Job(f"export EfficientNetV2-{params.model}", export_backbone, params, imagenet_weights(params))
 
 
+def _hard_and_typical(features: np.ndarray, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Half at random, and half from the oddest twentieth: the blemishes, stalks and edges that raise false alarms.
+
+    Oddness is the distance to the nearest of some of the photo's own cells, so it needs no model and suits every fold.
+    """
+    rows = rng.permutation(rows)
+    if len(rows) <= count:
+        return rows
+    scaled = features / (features[rows[:count]].std(0) + 1e-6)
+    usual = scaled[rows[:128]]
+    oddness = np.einsum("ij,ij->i", scaled, scaled) + (np.square(usual).sum(1) - 2 * scaled @ usual.T).min(1)
+    oddest = rows[np.argsort(-oddness[rows])[: len(rows) // 20]]
+    return np.r_[rng.permutation(oddest)[: count // 2], rows[: count // 2]]
+
+
 def embed_shard(shard: File, backbone: Graph) -> tuple[np.ndarray, np.ndarray]:
     """Rows of features and their labels. Of cells, a sample, in which each diseased photo counts alike."""
     features = engine(backbone)(map(unpack, read_column(shard, "image")))
     images, cells = len(features), features.shape[1] > 1
-    labels = read_targets(shard, cells).ravel()
+    features, labels = features.reshape(-1, features.shape[-1]), read_targets(shard, cells).ravel()
     rows = np.flatnonzero(labels != "")
     if cells:
         rng, healthy = np.random.default_rng(0), labels[rows] == HEALTHY
-        kept = rng.permutation(rows[healthy])[: HEALTHY_CELLS * images]
+        kept = _hard_and_typical(features, rows[healthy], HEALTHY_CELLS * images, rng)
         rows = np.r_[kept, np.resize(rng.permutation(rows[~healthy]), DISEASED_CELLS * images * (~healthy).any())]
-    return features.reshape(len(labels), -1)[rows].astype(np.float16), labels[rows]
+    return features[rows].astype(np.float16), labels[rows]
 
 
 def embed_job(name: str, shard: File, backbone: Graph) -> Job[tuple[np.ndarray, np.ndarray]]:

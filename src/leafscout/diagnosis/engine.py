@@ -31,7 +31,8 @@ class Engine:
         if not hasattr(self.local, "requests"):
             count = self.compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS") + 1
             self.local.requests = [self.compiled.create_infer_request() for _ in range(count)]
-        requests, results = self.local.requests, []
+        requests = self.local.requests
+        results: list[np.ndarray] = []
 
         def collect() -> None:
             request = requests[len(results) % len(requests)]

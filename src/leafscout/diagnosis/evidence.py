@@ -45,7 +45,7 @@ def _odds_of_disease(opinions: np.ndarray) -> np.ndarray:
 
 
 def _from_opinion(opinion: np.ndarray, *boxes: np.ndarray) -> Evidence:
-    return Evidence(float(_odds_of_disease(opinion)), _normalised(opinion[1:]), *boxes)  # type: ignore[arg-type]
+    return Evidence(float(_odds_of_disease(opinion)), _normalised(opinion[1:]), *boxes)
 
 
 def tile_extent(detector: Detector, size_wh: Size) -> float:

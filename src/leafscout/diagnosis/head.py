@@ -1,6 +1,7 @@
 """A trained head as plain arrays: dense layers with ReLU between them."""
 
 import functools
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,9 +33,19 @@ def _forward(head: File, features: np.ndarray) -> list[np.ndarray]:
     return outputs[1:]
 
 
+def _smoothed(logits: np.ndarray) -> np.ndarray:
+    """Each cell averaged with its three neighbours above and to the left, as one cell alone is often noise."""
+    side = math.isqrt(logits.shape[1])
+    cells = logits.reshape(len(logits), side, side, -1)
+    means = (cells[:, 1:, 1:] + cells[:, 1:, :-1] + cells[:, :-1, 1:] + cells[:, :-1, :-1]) / 4
+    return np.pad(means, ((0, 0), (1, 0), (1, 0), (0, 0)), "edge")
+
+
 def probabilities(head: File, features: np.ndarray) -> np.ndarray:
-    """A row for each row of features, whatever shape those come in."""
+    """From `images x rows x features`, the labels' probabilities for every row in turn."""
     logits = _forward(head, features)[-1].astype(np.float64)
+    if features.shape[1] > 1:
+        logits = _smoothed(logits.reshape(*features.shape[:2], -1)).reshape(logits.shape)
     odds = np.exp(logits - logits.max(1, keepdims=True))
     return odds / odds.sum(1, keepdims=True)
 

@@ -49,12 +49,12 @@ def cell_codes(symptoms: np.ndarray, diseases: int, cells: int) -> np.ndarray:
     return np.where(clear, covers.argmax(0) + 1, near * (diseases + 1))
 
 
-def sample_views(photo: Photo, symptom_map: np.ndarray, params: SamplingParams, seed: int) -> np.ndarray:
+def sample_views(photo: Photo, params: SamplingParams, seed: int) -> np.ndarray:
     size_wh, rng = photo.picture.size_wh, photo_rng(photo.picture, seed)
     if params.placement == "grid":
         return views_of(grid(size_wh, max(1, round(np.mean(params.side) * min(size_wh))), 0.5))
     # Each lesion is as likely as any other, whatever its size.
-    regions = np.array([region.xyxy for region in photo.regions]) if symptom_map.any() else []
+    regions = np.array([region.xyxy for region in photo.regions if photo.symptoms])
     near = round(params.near_symptoms * params.per_photo) if len(regions) else 0
     points = [rng.uniform(*regions[rng.integers(len(regions))].reshape(2, 2)) for _ in range(near)]
     inscribed = params.placement == "inscribed"
@@ -64,7 +64,7 @@ def sample_views(photo: Photo, symptom_map: np.ndarray, params: SamplingParams, 
 
 def extract_patches(photo: Photo, params: SamplingParams, size: int, seed: int) -> File:
     size_wh, symptom_map = photo.picture.size_wh, photo.symptom_map()
-    views = sample_views(photo, symptom_map, params, seed)
+    views = sample_views(photo, params, seed)
     pixels = decode(photo.picture.file.path, min(1, size / views[:, 2].min()))
     symptoms = [cut_symptoms(symptom_map, size_wh, view) for view in views]
     labels = [label_of(piece, photo.labels) for piece in symptoms]

@@ -15,6 +15,7 @@ from leafscout.errors import LeafscoutError
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
 MAX_PIXELS = 250_000_000
+MAX_ASPECT = 30
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -38,6 +39,8 @@ def opened(path: Path) -> Iterator[Image.Image]:
         with path.open("rb") as stream, Image.open(stream, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise LeafscoutError(f"unreadable: {image.width}x{image.height} is over the limit of 250 megapixels")
+            if max(image.size) > MAX_ASPECT * min(image.size):
+                raise LeafscoutError(f"unreadable: {image.width}x{image.height} is over the limit of {MAX_ASPECT} to 1")
             yield image
     except FileNotFoundError:
         raise LeafscoutError("missing: there is no such file") from None

@@ -17,6 +17,8 @@ from leafscout.photos.problems import Problem, some
 from leafscout.photos.record import HEALTHY
 
 SPLITS = {"": "", "train": "", "training": "", "val": "", "valid": "", "validation": "", "test": "test", "gate": "gate"}
+PICTURES = "leafscout_pictures"  # the folder that `diagnose` draws in
+NOT_PHOTOS = ("__MACOSX", "@eaDir", PICTURES)
 TABLE_NAMES = ("photos.csv", "photos.tsv", "photos.xlsx")
 
 
@@ -39,7 +41,7 @@ def visible_files(folder: Path) -> Iterator[Path]:
     seen = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in ("__MACOSX", "@eaDir"))
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in NOT_PHOTOS)
         if real in seen:
             folders.clear()
         else:
@@ -82,7 +84,7 @@ def _attach_listed(entries: list[Entry]) -> None:
             entry.drawing = entry.drawing or Drawing("")
 
 
-def _from_table(table: Path, problems: list[Problem]) -> list[Entry]:
+def table_entries(table: Path, problems: list[Problem]) -> list[Entry]:
     entries: dict[Path, Entry] = {}
     for row in tables.read_table(table):
         where = f"{table.name}, row {row['row']}"
@@ -107,8 +109,12 @@ def _from_table(table: Path, problems: list[Problem]) -> list[Entry]:
         )
         if entries.setdefault(path, entry) != entry:
             entries[path].fault = f"is listed again in {where}, with other values"
-    _attach_listed(list(entries.values()))
     return list(entries.values())
+
+
+def _from_table(table: Path, problems: list[Problem]) -> list[Entry]:
+    _attach_listed(entries := table_entries(table, problems))
+    return entries
 
 
 def _attach_found(entries: list[Entry], annotations: list[Path], root: Path, problems: list[Problem]) -> None:
@@ -185,6 +191,13 @@ def table_in(folder: Path) -> Path | None:
     return next((path for path in sorted(folder.iterdir()) if path.name.lower() in TABLE_NAMES), None)
 
 
+def unlisted(table: Path, entries: list[Entry]) -> list[Problem]:
+    """The photos in a folder that its table leaves out."""
+    listed = {path for entry in entries for path in (entry.path, entry.annotation)}
+    left = (path for path in split_images(list(visible_files(table.parent)), table.parent)[0] if path not in listed)
+    return [Problem("left out", path.relative_to(table.parent).as_posix(), f"is not in {table.name}") for path in left]
+
+
 def list_photos(source: Path, meanings: Meanings, problems: list[Problem]) -> list[Entry]:
     source = Path(os.path.abspath(source))  # noqa: PTH100 (links are left as they are)
     suffix = source.suffix.lower()
@@ -194,10 +207,7 @@ def list_photos(source: Path, meanings: Meanings, problems: list[Problem]) -> li
         if not (table := table_in(source)):
             return _from_folder(source, None, meanings, problems)
         entries = _from_table(table, problems)
-        listed = {path for entry in entries for path in (entry.path, entry.annotation)}
-        for path in split_images(list(visible_files(source)), source)[0]:
-            if path not in listed:
-                problems.append(Problem("left out", path.relative_to(source).as_posix(), f"is not in {table.name}"))
+        problems += unlisted(table, entries)
         return entries
     if suffix in tables.SUFFIXES:
         return _from_table(source, problems)

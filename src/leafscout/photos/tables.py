@@ -4,7 +4,8 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
@@ -69,11 +70,20 @@ def read_table(path: Path) -> list[dict[str, str]]:
     raise LeafscoutError(f"{path}: no header row with a `photo` column; a table needs `photo` and `label`")
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+@contextmanager
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Mapping[str, object]], object]]:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` removes."""
+
+    def safe(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
+
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(columns)
+        yield lambda row: writer.writerow([safe(row.get(column)) for column in columns])
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    with table_writer(path, columns) as write:
         for row in rows:
-            cells = (row.get(column) for column in columns)
-            writer.writerow(f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell for cell in cells)
+            write(row)

@@ -2,6 +2,7 @@
 patches:
   sampling: {per_photo: 200}
   backbone: {size: 288}
+  training: {epochs: 4}
 classifier:
   views: 4
   backbone: {model: S, size: 320}

@@ -27,7 +27,7 @@ def _shapes(entry: dict[str, Any], name: str, group: int) -> list[Shape]:
 
 def read(document: dict[str, Any]) -> list[Drawing]:
     names = {category["id"]: category["name"] for category in document["categories"]}
-    shapes = defaultdict(list)
+    shapes: dict[object, list[Shape]] = defaultdict(list)
     for number, entry in enumerate(document["annotations"]):
         for part in entry.get("segments_info", [entry]):
             if part["category_id"] not in names:

@@ -54,7 +54,7 @@ def survey(path: Path) -> MaskSurvey:
     values = {stored: canonical(stored) for _, stored in counts}
     if image.mode == "P":
         palette = (image.getpalette() or []) + [0] * 768
-        colours = {index: canonical(palette[3 * index : 3 * index + 3]) for index in values}  # type: ignore[operator]
+        colours = {index: canonical(palette[3 * index : 3 * index + 3]) for index in values}  # type: ignore[operator, index]
         if max(Counter(colours.values()).values()) == 1:
             values = colours
     area = image.width * image.height

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: run test quick lint setup
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt uv
+	.venv/bin/uv pip install --quiet --python .venv/bin/python --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Trains on data/raw, after putting the synthetic demo field there if it is empty.
+run: setup
+	.venv/bin/python -m leafscout.demo
+	.venv/bin/dvc add --quiet data/raw
+	.venv/bin/dvc repro
+	@.venv/bin/python -m leafscout.reporting.wording
+
+test: setup
+	.venv/bin/pytest
+
+# The tests that train nothing and start no server.
+quick: setup
+	.venv/bin/pytest -m 'not slow'
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache

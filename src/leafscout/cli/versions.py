@@ -1,0 +1,50 @@
+"""Commands for runs and model versions: `compare`, `promote` and `ui`."""
+
+import os
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from leafscout.workspace import Workspace
+
+
+def compare(
+    refs: Annotated[
+        list[str] | None, Argument(help="Versions, aliases or run ids; by default the last two runs.")
+    ] = None,
+) -> None:
+    """Show runs or versions side by side, with their intervals and the params that differ."""
+    from leafscout.reporting.wording import print_table
+    from leafscout.tracking.side_by_side import side_by_side
+
+    rows, warnings = side_by_side(Workspace.current(), refs or [])
+    print_table(rows)
+    for warning in warnings:
+        print(f"Warning: {warning}")
+
+
+def promote(version: Annotated[str, Argument(help="A version number, or challenger.")] = "challenger") -> None:
+    """Make a version the champion. To roll back, promote an earlier one."""
+    from leafscout.tracking.registry import Registry
+
+    registry = Registry(workspace := Workspace.current())
+    number, before = registry.version(version).version, workspace.alias("champion")
+    registry.set_alias("champion", str(number), "Promoted by hand.")
+    undo = f" To go back: leafscout promote {before}" if before not in (None, str(number)) else ""
+    print(f"Version {number} is the champion.{undo}")
+
+
+def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
+    """Serve MLflow's pages for this workspace, on this machine only."""
+    from leafscout.tracking.registry import Registry, tracking_uri
+
+    uri = tracking_uri(workspace := Workspace.current())
+    if uri.startswith("http"):
+        print(f"This workspace logs to a server: open {uri}")
+        return
+    Registry(workspace)  # makes the database, if there is none yet
+    print(f"MLflow is starting at http://127.0.0.1:{port}; stop it with Ctrl-C.", flush=True)
+    options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], environment)

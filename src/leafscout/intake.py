@@ -1,0 +1,164 @@
+"""Copies a batch into data/raw, whatever form it came in: photos unchanged, and one table that lists them."""
+
+import os
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
+
+from leafscout.errors import LeafscoutError
+from leafscout.files import file_digest, text_digest, write_json, write_text
+from leafscout.params import Params
+from leafscout.photos.catalog import Catalog, Source, read_catalog
+from leafscout.photos.formats import labelme, masks, yolo
+from leafscout.photos.listing import list_photos, table_entries, table_in
+from leafscout.photos.names import Meanings
+from leafscout.photos.problems import Problem, refuse_errors
+from leafscout.photos.record import HEALTHY
+from leafscout.photos.tables import COLUMNS, write_table
+from leafscout.workspace import Workspace
+
+Row = dict[str, str]
+SAMPLE = 20  # earlier photos that a batch's masks and shape names must agree with
+
+
+@dataclass(frozen=True)
+class Added:
+    new: int
+    corrected: int
+    problems: list[Problem]
+
+
+def _rows(raw: Path, params: Params) -> list[Row]:
+    if not any(raw.glob("*")):
+        return []
+    table = table_in(raw)
+    entries = table_entries(table, []) if table else list_photos(raw, Meanings(params.labels), [])
+    if any(entry.labels is None and entry.annotation for entry in entries):
+        raise LeafscoutError("data/raw holds an export with no photos.csv: move it elsewhere, and `leafscout add` it")
+    return [
+        {
+            "photo": entry.name,
+            "label": entry.labels[0] if entry.labels else "",
+            "all_labels": ";".join(dict.fromkeys(entry.labels or ())),
+            "annotation": Path(os.path.relpath(entry.annotation, raw)).as_posix() if entry.annotation else "",
+            **{name: str(getattr(entry, name)) for name in ("field", "group", "crop", "split", "batch")},
+        }
+        for entry in entries
+    ]
+
+
+@contextmanager
+def raw_table(workspace: Workspace, params: Params) -> Iterator[list[Row]]:
+    """The rows of data/raw/photos.csv, to change in place. It is rewritten only if they do change."""
+    workspace.state.mkdir(exist_ok=True)
+    with FileLock(workspace.state / "raw.lock"):
+        rows = _rows(workspace.raw, params)
+        before = [dict(row) for row in rows]
+        yield rows
+        if rows != before:
+            write_table(workspace.raw / "photos.csv", COLUMNS, rows)
+
+
+def _inside(name: str) -> str:
+    """A name that cannot lead out of data/raw."""
+    path = PurePosixPath(name)
+    return f"outside/{'/'.join(path.parts[-2:]).removeprefix('../')}" if ".." in path.parts else name
+
+
+def _stage_annotation(source: Source, name: str, staging: Path) -> str:
+    """Masks are copied. Drawings of every format become LabelMe's JSON, upright, with their names as they were."""
+    entry = source.entry
+    if entry.drawing and entry.drawing.shapes and not entry.drawing.model_labelled:
+        target = f"annotations/{name}.json"
+        drawing = replace(entry.drawing, photo="../" * target.count("/") + name, tags=())
+        write_json(staging / target, labelme.document(drawing))
+        return target
+    if not (source.mask and entry.annotation):
+        return ""
+    target = f"masks/{name}{entry.annotation.suffix.lower() if source.turn == 1 else '.png'}"
+    if entry.annotation.parent.name == "SegmentationClass" and (classes := yolo.class_names(entry.annotation)):
+        folder = f"masks/{text_digest(classes)[:8]}"
+        write_text(staging / folder / "class_names.txt", "\n".join(classes.values()))
+        target = f"{folder}/SegmentationClass/{name.replace('/', '__')}.png"
+    (staging / target).parent.mkdir(parents=True, exist_ok=True)
+    if source.turn == 1:
+        shutil.copyfile(entry.annotation, staging / target)
+    else:
+        mask = masks.load(entry.annotation, source.turn)
+        (mask.convert("I;16") if mask.mode == "I" else mask).save(staging / target)
+    return target
+
+
+def _changes(source: Source, name: str, field: str, staging: Path) -> Row:
+    """What this batch says of a photo. What it leaves blank stays as it was."""
+    entry = source.entry
+    labels = source.photo.labels if source.photo else entry.labels or ()
+    row = {"field": field or entry.field, "group": entry.group, "crop": entry.crop, "split": entry.split}
+    row["annotation"] = _stage_annotation(source, name, staging)
+    changes = {key: value for key, value in row.items() if value}
+    if labels:
+        changes |= {"label": labels[0], "all_labels": ";".join(dict.fromkeys(labels))}
+    return ({"annotation": ""} if labels == (HEALTHY,) else {}) | changes
+
+
+def _check_together(touched: list[Row], earlier: list[Row], raw: Path, staging: Path, params: Params) -> None:
+    """A batch that reads well alone may still use mask values or shape names that the workspace does not."""
+
+    def located(row: Row) -> Row:
+        names = (key for key in ("photo", "annotation") if row[key])
+        return row | {key: str((staging if (staging / row[key]).exists() else raw) / row[key]) for key in names}
+
+    marked = [row for row in earlier if row["annotation"]]
+    if marked and any(row["annotation"] for row in touched):
+        sample = marked[:: max(1, len(marked) // SAMPLE)] + list({row["all_labels"]: row for row in earlier}.values())
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(table := Path(folder, "photos.csv"), COLUMNS, map(located, touched + sample))
+            refuse_errors(read_catalog(table, params).problems, "Together with the photos in data/raw, this batch")
+
+
+def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str = "") -> Added:
+    """A photo is known by its content, so adding it again only corrects its row. The table changes last."""
+    raw, problems = workspace.raw, []
+    with raw_table(workspace, params) as rows, tempfile.TemporaryDirectory(dir=workspace.state) as folder:
+        staging, earlier, before = Path(folder), list(rows), {row["photo"]: dict(row) for row in rows}
+        sizes = {source.entry.path.stat().st_size for source in catalog.sources}
+        known = defaultdict(list)
+        for row in rows:
+            if (path := raw / row["photo"]).is_file() and path.stat().st_size in sizes:
+                known[file_digest(path)].append(row)
+        taken = {row["photo"].casefold() for row in rows}
+        batch, touched = str(1 + max((int(row["batch"]) for row in rows), default=0)), []
+        for source in catalog.sources:
+            digest, name = source.picture.file.digest, _inside(source.entry.name)
+            if name != source.entry.name:
+                problems.append(
+                    Problem("warning", source.entry.name, f"lies outside the table's folder: kept as {name}")
+                )
+            spare = f"{PurePosixPath(name).with_suffix('')}-{digest[:8]}{PurePosixPath(name).suffix}"
+            same = sorted(known[digest], key=lambda row: row["photo"] not in (name, spare))
+            if not same:
+                clash = name.casefold() in taken or ((raw / name).exists() and file_digest(raw / name) != digest)
+                name = spare if clash else name
+                taken.add(name.casefold())
+                (staging / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source.entry.path, staging / name)
+                rows.append(dict.fromkeys(COLUMNS, "") | {"photo": name, "batch": batch})
+            row = same[0] if same else rows[-1]
+            row.update(_changes(source, _inside(row["photo"]), field, staging))
+            touched.append(row)
+        _check_together(touched, earlier, raw, staging, params)
+        replaced = set()
+        for path in [path for path in staging.rglob("*") if path.is_file()]:
+            target = raw / path.relative_to(staging)
+            if not target.exists() or file_digest(target) != file_digest(path):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(path, target)
+                replaced.add(path.relative_to(staging).as_posix())
+        corrected = sum(row != before[row["photo"]] or row["annotation"] in replaced for row in earlier)
+        return Added(len(rows) - len(earlier), corrected, problems)

@@ -1,0 +1,124 @@
+"""Where and when the photos were taken: points, treatment zones and visits."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import product
+from typing import Any
+
+from leafscout.photos.record import HEALTHY
+
+Row = dict[str, Any]
+VISIT_DAYS = 7  # photos this close to a visit's first one belong to it
+UNDATED = "undated"
+SITE_DEGREES = 0.003  # about 300 m: photos closer than this to one another are at one site
+MAX_CELLS = 20_000  # in a larger site only the cells with photos are listed
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One site on one visit. A cell is `(column, row)` in a grid that is the same on every visit."""
+
+    site: int
+    visit: str
+    step: tuple[float, float]  # a cell's width and height, in degrees
+    columns: range
+    rows: range
+    cells: dict[tuple[int, int], list[Row]]
+
+
+def is_diseased(row: Row) -> bool:
+    return row["diagnosis"] not in (HEALTHY, None)
+
+
+def name_visits(rows: Sequence[Row]) -> None:
+    """Gives each row a `visit`: the date of that visit's first photo."""
+    visits, start = {"": UNDATED}, None
+    for day in sorted({row["taken"][:10] for row in rows if row["taken"]}):
+        if start is None or (date.fromisoformat(day) - date.fromisoformat(start)).days >= VISIT_DAYS:
+            start = day
+        visits[day] = start
+    for row in rows:
+        row["visit"] = visits[(row["taken"] or "")[:10]]
+
+
+def incidence(rows: Sequence[Row]) -> dict[str, Any]:
+    diseased = sum(map(is_diseased, rows))
+    return {"photos": len(rows), "diseased": diseased, "incidence": round(diseased / len(rows), 4) if rows else None}
+
+
+def grouped(rows: Sequence[Row], key: str) -> dict[Any, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[key]].append(row)
+    return dict(sorted(groups.items()))
+
+
+def timeline(visits: dict[str, dict[str, Any]]) -> dict[str, tuple[float, float]]:
+    """Each dated visit's place in time, from 0 to 1, and its incidence."""
+    days = {name: date.fromisoformat(name).toordinal() for name in visits if name != UNDATED}
+    first, last = min(days.values(), default=0), max(days.values(), default=0)
+    return {name: ((day - first) / max(1, last - first), visits[name]["incidence"]) for name, day in days.items()}
+
+
+def _sites(rows: Sequence[Row]) -> list[list[Row]]:
+    blocks = defaultdict(list)
+    for row in rows:
+        blocks[row["longitude"] // SITE_DEGREES, row["latitude"] // SITE_DEGREES].append(row)
+    sites = []
+    while blocks:
+        reached, site = [min(blocks)], []
+        for x, y in reached:
+            if (x, y) in blocks:
+                site += blocks.pop((x, y))
+                reached += product((x - 1, x, x + 1), (y - 1, y, y + 1))
+        sites.append(site)
+    return sorted(sites, key=len, reverse=True)
+
+
+def _degrees(latitude: float, metres: float) -> tuple[float, float]:
+    """Of longitude and of latitude, on WGS 84."""
+    angle = math.radians(min(abs(latitude), 89))
+    east = 111412.84 * math.cos(angle) - 93.5 * math.cos(3 * angle)
+    return metres / east, metres / (111132.92 - 559.82 * math.cos(2 * angle))
+
+
+def plots(located: Sequence[Row], metres: float) -> list[Plot]:
+    found = []
+    for number, site in enumerate(_sites(located), 1):
+        # Rounded, so that another survey of the same field gets the same grid.
+        step = _degrees(round(site[0]["latitude"], 1), metres)
+        places = [(math.floor(row["longitude"] / step[0]), math.floor(row["latitude"] / step[1])) for row in site]
+        columns, rows = (range(min(axis), max(axis) + 1) for axis in zip(*places, strict=True))
+        visits: dict[str, dict] = defaultdict(lambda: defaultdict(list))
+        for place, row in zip(places, site, strict=True):
+            visits[row["visit"]][place].append(row)
+        found += [Plot(number, visit, step, columns, rows, dict(cells)) for visit, cells in sorted(visits.items())]
+    return found
+
+
+def _feature(kind: str, coordinates: list, properties: Row) -> Row:
+    return {"type": "Feature", "geometry": {"type": kind, "coordinates": coordinates}, "properties": properties}
+
+
+def points(located: Sequence[Row]) -> Row:
+    features = [_feature("Point", [row["longitude"], row["latitude"]], row) for row in located]
+    return {"type": "FeatureCollection", "features": features}
+
+
+def zones(all_plots: Sequence[Plot], metres: float) -> Row:
+    """A cell with no photo is unknown, not clean."""
+    features = []
+    for plot in all_plots:
+        small = len(plot.columns) * len(plot.rows) <= MAX_CELLS
+        for x, y in product(plot.columns, plot.rows) if small else sorted(plot.cells):
+            counts = incidence(rows := plot.cells.get((x, y), []))
+            corners = ((x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1), (x, y))
+            ring = [[round(column * plot.step[0], 8), round(row * plot.step[1], 8)] for column, row in corners]
+            status = "unknown" if not rows else "diseased" if counts["diseased"] else "clean"
+            diseases = ";".join(sorted({row["diagnosis"] for row in rows if is_diseased(row)}))
+            facts = {"site": plot.site, "visit": plot.visit, "status": status, "diseases": diseases, "cell_m": metres}
+            features.append(_feature("Polygon", [ring], facts | counts))
+    return {"type": "FeatureCollection", "features": features}

@@ -1,0 +1,18 @@
+"""Renders the templates. Everything from a user's files is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+
+from leafscout.files import replacing
+from leafscout.reporting.wording import SCHEMES, with_interval
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    loader = PackageLoader("leafscout.reporting")
+    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.globals["SCHEMES"] = SCHEMES
+    environment.filters |= {"percent": "{:.0%}".format, "figure": with_interval}
+    with replacing(path) as draft:
+        draft.write_text(environment.get_template(template).render(values), "utf-8", "backslashreplace")

@@ -1,0 +1,1 @@
+"""What a scheduled run does besides training: the inbox, the gate set and promotion."""

@@ -1,0 +1,1 @@
+"""MLflow: a view of the results, and the registry of models."""
