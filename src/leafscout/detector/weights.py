@@ -29,7 +29,7 @@ def first_weights(given: str, downloads: Path) -> File | None:
             with urllib.request.urlopen(f"{RELEASES}/{path.name}", timeout=30) as reply, replacing(path) as draft:
                 with draft.open("wb") as stream:
                     shutil.copyfileobj(reply, stream)
-                if reply.length:
+                if getattr(reply, "length", 0):
                     raise OSError("the download was cut short")
         except OSError as error:
             raise LeafscoutError(

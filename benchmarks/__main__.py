@@ -1,0 +1,44 @@
+"""Times leafscout beside its peers, and scores it on real photos. See docs/benchmarks.md."""
+
+import argparse
+import json
+import os
+from pathlib import Path
+
+from benchmarks import accuracy, audits, scale, speed
+from benchmarks.bench import Bench
+from leafscout.jobs import use_cache
+
+PARTS = {
+    "extraction": speed.extraction,
+    "study": speed.study,
+    "patches": speed.patches,
+    "two_stage": speed.two_stage,
+    "cold": speed.cold,
+    "detector_training": speed.detector_training,
+    "accuracy": accuracy.scores,
+    "ablation": accuracy.ablation,
+    "fast_path": audits.fast_path,
+    "doubt": audits.doubt,
+    "copies": audits.copies,
+    "suggest": audits.suggest,
+    "check": scale.check,
+    "night": scale.night,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all: {', '.join(PARTS)}")
+parser.add_argument("--data", type=Path, required=True, help="holds coffee/, tomato/, strawberry/, blackgram/, potato/")
+parser.add_argument("--canopies", type=Path, nargs=2, required=True, metavar=("TRAIN", "TEST"))
+parser.add_argument("--work", type=Path, required=True, help="for workspaces, which later runs use again")
+parser.add_argument("--sets", nargs="+", help="for `accuracy`; by default all")
+options = parser.parse_args()
+if unknown := set(options.parts) - PARTS.keys():
+    parser.error(f"unknown parts: {', '.join(unknown)}")
+options.work.mkdir(parents=True, exist_ok=True)
+bench = Bench(
+    options.data.resolve(), *(path.resolve() for path in options.canopies), options.work.resolve(), options.sets
+)
+use_cache(Path(os.environ.get("LEAFSCOUT_JOBS", bench.work / "jobs")))
+for name in options.parts or PARTS:
+    print(json.dumps({name: PARTS[name](bench)}, default=float), flush=True)

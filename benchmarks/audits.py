@@ -1,0 +1,110 @@
+"""The safeguards, on real photos: the fast path, doubt, the search for copies, and `suggest`."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+import leafscout
+from benchmarks.bench import COFFEE, Bench
+from benchmarks.speed import standard
+from leafscout.classifier.fitting import backbone_job
+from leafscout.diagnosis.decision import decide
+from leafscout.diagnosis.model import Request
+from leafscout.diagnosis.novelty import novelty, placed
+from leafscout.evaluation.metrics import macro_f1
+from leafscout.jobs import Job, run_here
+from leafscout.methods.classifier_method import Recipe, fit_classifier
+from leafscout.methods.comparison import glance, make_gallery
+from leafscout.methods.patch_method import in_full
+from leafscout.methods.scoring import evidence_of
+from leafscout.photos.catalog import read_catalog
+from leafscout.photos.copies import THUMBNAIL_SIDE, find_copies, thumbnail
+from leafscout.photos.decoding import decode, pixels_of
+from leafscout.suggestions import rank
+
+
+def fast_path(bench: Bench) -> dict:
+    """The shipped path against every window scored by itself in f32, at the same threshold."""
+    result = {}
+    for name, settings in {"canopy": (), "mild": (COFFEE,)}.items():
+        method = leafscout.load(bench.trained(name)).method(Request("patches"))
+        photos = [p for p in read_catalog(bench.sets()[name][0], standard(*settings)).photos if p.split]
+        sick = np.array([photo.label != "healthy" for photo in photos])
+        fast, full = (
+            np.array([evidence_of(way, photo, False).disease_score >= method.rule.threshold for photo in photos])
+            for way in (method, in_full(method))
+        )
+        counts = {
+            "lost": sick & full & ~fast,
+            "others_changed": (fast != full) & ~(sick & full),
+            "full_right": full == sick,
+        }
+        result[name] = {"photos": len(photos)} | {key: int(marks.sum()) for key, marks in counts.items()}
+    return result
+
+
+def doubt(bench: Bench) -> dict:
+    """The share of photos that a coffee model sends for review: unseen coffee, and every third of other crops."""
+    result = {}
+    for name, table in {"coffee": "test.csv", "mild": "unseen_mild.csv"}.items():
+        model = leafscout.load(bench.trained(name))
+        for path in (bench.data / "coffee" / table, bench.data / "potato" / "lab", bench.data / "blackgram"):
+            rows = model.diagnose(path if path.is_file() else sorted(path.rglob("*.jpg"))[::3])
+            result[f"{name} on {path.name}"] = {"photos": len(rows), "flagged": int(rows.needs_review.sum())}
+    return result
+
+
+def _planted(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Flipped, turned, shrunk to between 30% and 100%, and saved at a quality from 40 to 95."""
+    image, scale = Image.fromarray(np.rot90(pixels[:: rng.choice([1, -1])], rng.integers(4))), rng.uniform(0.3, 1)
+    image = image.resize((round(image.width * scale), round(image.height * scale)))
+    image.save(stream := io.BytesIO(), "JPEG", quality=int(rng.integers(40, 96)))
+    return thumbnail(pixels_of(Image.open(stream), 3 * THUMBNAIL_SIDE / min(image.size)))
+
+
+def copies(bench: Bench) -> dict:
+    """A copy is planted for every fourth photo. `own` are pairs among the set's own photos."""
+    rng, result = np.random.default_rng(0), {}
+    for name in ("coffee", "tomato", "strawberry", "blackgram", "potato"):
+        sources = read_catalog(bench.data / name, standard(COFFEE)).sources
+        origins = [*range(len(sources)), *range(0, len(sources), 4)]
+        small = [s.thumbnail for s in sources] + [_planted(decode(s.entry.path), rng) for s in sources[::4]]
+        pairs = find_copies(small, list(map(str, range(len(small)))))
+        own = {pair for pair in pairs if pair[1] < len(sources)}
+        new = [tuple(sorted((origins[a], origins[b]))) for a, b in pairs if (a, b) not in own]
+        found, false = sum(a == b for a, b in new), sum(a != b and (a, b) not in own for a, b in new)
+        result[name] = {"planted": len(sources[::4]), "found": found, "false": false, "own": len(own)}
+    return result
+
+
+def suggest(bench: Bench) -> dict:
+    """From 4 coffee photos a label, the classifier's test macro F1 after two rounds of 15 more labels; five seeds."""
+    params = standard(COFFEE)
+    pool, test = (read_catalog(bench.data / "coffee" / name, params).photos for name in ("train.csv", "test.csv"))
+    recipe = Recipe(backbone_job(params.classifier.backbone).result(), params.classifier, params.validation, 0)
+    backbone = backbone_job(params.patches.backbone).result()
+    run_here("Cutting views", [recipe.views(photo) for photo in pool], 2)
+    looks = {photo: Job("", glance, photo.picture, backbone).result()[0] for photo in pool}
+
+    def verdicts(train: list, photos: list) -> list:
+        method = Job("", fit_classifier, train, recipe).result().method
+        return [decide(method, evidence_of(method, photo)) for photo in photos]
+
+    def suggested(train: list, rest: list) -> list[int]:
+        gallery = Job("", make_gallery, train, backbone).result()
+        doubts = np.array([1 - verdict.confidence for verdict in verdicts(train, rest)])
+        novelties, places = (np.array([way(gallery, looks[photo]) for photo in rest]) for way in (novelty, placed))
+        return rank(doubts, novelties, places, 15)
+
+    result: dict[str, list[float]] = {"suggested": [], "random": []}
+    for seed in range(5):
+        order = [pool[n] for n in np.random.default_rng(seed).permutation(len(pool))]
+        first = [p for label in sorted({p.label for p in pool}) for p in [q for q in order if q.label == label][:4]]
+        for name, choose in {"suggested": suggested, "random": lambda *_: range(15)}.items():
+            train = list(first)
+            for _ in range(2):
+                rest = [photo for photo in order if photo not in train]
+                train += [rest[n] for n in choose(train, rest)]
+            result[name].append(round(macro_f1(test, [verdict.diagnosis for verdict in verdicts(train, test)]), 3))
+    return result

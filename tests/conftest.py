@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import settings
+
+from leafscout.demo import write_demo
+from leafscout.jobs import use_cache
+from tests.making import leafscout, run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _jobs(tmp_path):
+    use_cache(tmp_path / "jobs")
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """The demo workspace after `dvc repro`, with all four methods and the south field held out."""
+    root = tmp_path_factory.mktemp("trained") / "a workspace"
+    leafscout(root.parent, "init", root, "--set", "validation.fields=[south]", "--set", "validation.folds=3")
+    (root.parent / "repro.log").write_text(run(root, "dvc", "repro"))
+    return root
+
+
+@pytest.fixture(scope="session")
+def unseen(tmp_path_factory):
+    """Twelve more synthetic photos."""
+    write_demo(folder := tmp_path_factory.mktemp("unseen"), each=2, seed=1)
+    return folder

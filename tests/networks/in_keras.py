@@ -1,0 +1,44 @@
+"""What the tests ask of Keras, in a child process."""
+
+import keras
+import numpy as np
+
+from leafscout.classifier import backbone, heads, tuning
+from leafscout.diagnosis.head import save_head
+
+
+def focal(logits, labels, gamma):
+    padded = np.c_[0 * logits, logits].astype(np.float32)
+    return np.asarray(heads.focal_loss(gamma)(np.eye(2, dtype=np.float32)[labels], padded))
+
+
+def predict_and_export(spec, weights, training, labels, images, folder):
+    keras.utils.set_random_seed(0)
+    base, model = tuning.assemble(spec, weights, labels, training)
+    logits = model.predict(images, verbose=0)[:, :, 0]
+    head = save_head(folder / "head.npz", heads.head_arrays(model, 0))
+    return logits, backbone.export(base, spec.size, folder), head
+
+
+def trainable_layers(spec, weights, training):
+    return [layer.name for layer in tuning.assemble(spec, weights, 2, training)[0].layers if layer.trainable_weights]
+
+
+def interrupted_tuning(*arguments):
+    """Stops as the second epoch begins."""
+    schedule = tuning.learning_rate
+    tuning.learning_rate = lambda params, epoch: 1 / 0 if epoch == 1 else schedule(params, epoch)
+    try:
+        tuning.fine_tune(*arguments)
+    finally:
+        tuning.learning_rate = schedule
+
+
+def tuning_epochs(*arguments):
+    """The network, and the epochs that it took to get it."""
+    schedule, epochs = tuning.learning_rate, []
+    tuning.learning_rate = lambda params, epoch: epochs.append(epoch) or schedule(params, epoch)
+    try:
+        return tuning.fine_tune(*arguments), epochs
+    finally:
+        tuning.learning_rate = schedule

@@ -1,0 +1,89 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from leafscout.errors import LeafscoutError
+from leafscout.photos.decoding import decode
+from tests.making import box_mask, catalog, labelme, messages, save, texture, write
+
+UNDO = {5: 5, 6: 8, 7: 7, 8: 6}
+
+
+def with_orientation(pixels, turn):
+    exif = Image.Exif()
+    exif[274] = turn
+    return Image.fromarray(pixels), exif
+
+
+def as_stored(upright, turn):
+    """What a camera held this way would store."""
+    image, exif = with_orientation(upright, UNDO.get(turn, turn))
+    image.info["exif"] = exif.tobytes()
+    return np.asarray(ImageOps.exif_transpose(image))
+
+
+def save_turned(path, upright, turn):
+    image, exif = with_orientation(as_stored(upright, turn), turn)
+    return save(path, image, exif=exif.tobytes())
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tiff", "webp", "heic"])
+@pytest.mark.parametrize("turn", range(1, 9))
+def test_photos_are_upright(tmp_path, turn, suffix):
+    path = save_turned(tmp_path / "rust" / f"a.{suffix}", upright := box_mask((0, 0, 30, 20), (255, 255, 255)), turn)
+    assert np.abs(decode(path).astype(int) - upright).mean() < 3
+    assert catalog(tmp_path).photos[0].picture.size_wh == (120, 80)
+
+
+@pytest.mark.parametrize("ignores_exif", [False, True])
+@pytest.mark.parametrize("kind", ["mask", "labelme"])
+def test_annotations_line_up_in_every_orientation(tmp_path, kind, ignores_exif):
+    for turn in range(1, 9):
+        save_turned(tmp_path / "rust" / f"{turn}.jpg", texture(turn), turn)
+        mask = as_stored(box_mask((0, 0, 30, 20)), turn if ignores_exif else 1)
+        rows, columns = (axis.tolist() for axis in np.nonzero(mask))
+        corners = [[min(columns), min(rows)], [max(columns) + 1, max(rows) + 1]]
+        if kind == "mask":
+            save(tmp_path / "rust" / f"{turn}_mask.png", mask)
+        else:
+            write(tmp_path / "rust" / f"{turn}.json", labelme(("rust", "rectangle", corners), size_wh=mask.shape[::-1]))
+    assert [photo.regions[0].xyxy for photo in catalog(tmp_path).photos] == [(0, 0, 30, 20)] * 8
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"), [("L", "a.JPG"), ("P", "a.png"), ("RGBA", "a.Png"), ("CMYK", "a.jpeg"), ("I;16", "a.tif")]
+)
+def test_every_mode_gives_the_same_rgb(tmp_path, mode, name):
+    grey = texture(0)[..., 0]
+    image = Image.fromarray(grey.astype(np.uint16) * 257) if mode == "I;16" else Image.fromarray(grey).convert(mode)
+    pixels = decode(save(tmp_path / name, image, quality=98))
+    assert (pixels.shape, pixels.dtype) == ((80, 120, 3), np.uint8)
+    assert np.abs(pixels - grey[..., None].astype(int)).mean() < 2
+
+
+def test_broken_files_are_named_and_trailing_bytes_are_not_a_fault(tmp_path):
+    whole = save(tmp_path / "rust" / "whole.jpg").read_bytes()
+    files = {
+        "cut.jpg": whole[: len(whole) * 7 // 10],
+        "empty.jpg": b"",
+        "text.jpg": b"hello",
+        "whole.jpg": whole + b"x" * 99,
+    }
+    for name, content in files.items():
+        (tmp_path / "rust" / name).write_bytes(content)
+    found = catalog(tmp_path)
+    assert [photo.name for photo in found.photos] == ["rust/whole.jpg"]
+    assert all(f"{name}.jpg: unreadable" in messages(found) for name in ("cut", "empty", "text"))
+    assert (tmp_path / "rust" / "whole.jpg").read_bytes() == files["whole.jpg"]
+
+
+def test_an_oversized_photo_is_refused_from_its_header(tmp_path):
+    png = bytearray(save(tmp_path / "a.png").read_bytes())
+    png[16:24] = struct.pack(">II", 20_000, 13_000)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    (tmp_path / "a.png").write_bytes(png)
+    with pytest.raises(LeafscoutError, match="250 megapixels"):
+        decode(tmp_path / "a.png")

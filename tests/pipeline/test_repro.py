@@ -1,0 +1,148 @@
+"""`dvc repro`, as a user runs it."""
+
+import json
+import re
+import shutil
+import sys
+
+import pandas as pd
+import pytest
+
+from leafscout.demo import write_demo
+from leafscout.params import PIPELINE
+from tests.making import leafscout, run, started, wait_for
+
+pytestmark = pytest.mark.slow
+
+
+def metrics(root):
+    return json.loads((root / "reports" / "metrics.json").read_text())
+
+
+def test_all_four_methods_learn_and_the_scores_say_what_they_are(trained):
+    found = metrics(trained)
+    assert (found["synthetic"], found["scheme"], found["patch_study"]["scheme"]) == (True, "cross_field", "k_fold")
+    for method, least in {"patches": 0.85, "two_stage": 0.75, "classifier": 0.5, "detector": 0.5}.items():
+        assert found[method]["photos"] == 24
+        assert found[method]["macro_f1"] >= least
+    assert found["patch_study"]["window_accuracy"] > found["patch_study"]["window_accuracy_always_healthy"]
+    assert "on synthetic photos" in (log := (trained.parent / "repro.log").read_text())
+    assert not re.search("WARNING|Warning|oneDNN|cuda", log)
+
+
+def test_a_second_repro_runs_nothing_and_dvc_shows_the_results(trained):
+    assert "Running stage" not in run(trained, "dvc", "repro")
+    assert "patches.macro_f1" in run(trained, "dvc", "metrics", "show")
+    assert "index.html" in run(trained, "dvc", "plots", "show", "-o", trained.parent / "plots")
+    assert str(trained) not in (trained / "dvc.lock").read_text()
+
+
+def test_a_clone_pulls_the_photos_shards_and_model(trained, tmp_path):
+    commit = run(trained, "git", "tag", "--list", "leafscout/v1-*").strip()
+    run(trained, "dvc", "remote", "add", "--local", "store", tmp_path / "store")
+    run(trained, "dvc", "push", "-r", "store")
+    run(tmp_path, "git", "clone", "--branch", commit, trained, "clone")
+    run(tmp_path / "clone", "dvc", "remote", "add", "--default", "store", tmp_path / "store")
+    run(tmp_path / "clone", "dvc", "pull")
+    for folder in ("data/raw", "data/patches", "models"):
+        assert not run(tmp_path, "diff", "-r", trained / folder, tmp_path / "clone" / folder)
+
+
+def test_a_kill_loses_no_finished_job_and_a_new_photo_costs_only_itself(tmp_path):
+    write_demo(tmp_path / "photos", each=3, fields=["north"])
+    for name in ("whole", "cut"):
+        leafscout(tmp_path, "init", name, "--data", "photos", "--preset", "quick", "--set", "methods=[patches]")
+    run(tmp_path / "whole", "dvc", "repro", "evaluate")
+    with started(root := tmp_path / "cut", "dvc", "repro"):
+        wait_for(lambda: len(list(root.glob(".leafscout/jobs/patch_fold/*/result.pickle"))) >= 2)
+    log = run(root, "dvc", "repro", "evaluate")
+    assert re.search(r"Validating folds: \d to do, [2-8] done before", log)
+    assert "Embedding" not in log
+    assert metrics(root) == metrics(tmp_path / "whole")
+    assert len(pd.read_csv(root / "reports" / "tables" / "folds.csv")) == 9
+
+    write_demo(tmp_path / "more", each=1, seed=5, fields=["north"])
+    pd.read_csv(tmp_path / "more" / "photos.csv").tail(1).to_csv(tmp_path / "more" / "one.csv", index=False)
+    leafscout(root, "add", tmp_path / "more" / "one.csv")
+    log = run(root, "dvc", "repro", "patches")
+    for step in ("Extracting patches", "Embedding patches", "Embedding windows"):
+        assert f"{step}: 1 to do, 9 done before" in log
+
+
+def test_held_out_photos_change_no_model_threshold_or_choice(tmp_path):
+    """Each crop's pinned photos get other labels; only the scores may change."""
+    write_demo(tmp_path / "photos", each=5)
+    table = pd.read_csv(tmp_path / "photos" / "photos.csv").rename(columns={"field": "crop"})
+    held = table.photo.str.endswith("_4.jpg")
+    table = table.assign(split=held.map({True: "test", False: ""}), annotation=table.annotation.mask(held))
+    table.to_csv(tmp_path / "photos" / "photos.csv", index=False)
+    leafscout(
+        tmp_path,
+        "init",
+        root := tmp_path / "w",
+        "--data",
+        "photos",
+        "--preset",
+        "quick",
+        "--set",
+        "methods=[patches, classifier]",
+    )
+    run(root, "dvc", "repro", "evaluate")
+    before, model = metrics(root), (root / "models" / "bundle.json").read_text()
+    table[held].assign(label=["rust", "healthy", "blight"] * 2).to_csv(tmp_path / "photos" / "fix.csv", index=False)
+    leafscout(root, "add", tmp_path / "photos" / "fix.csv")
+    shutil.rmtree(root / ".leafscout" / "jobs" / "fit_frozen")
+    run(root, "dvc", "repro", "evaluate")
+    assert (root / "models" / "bundle.json").read_text() == model
+    for crop in ("north", "south"):
+        assert metrics(root)["crops"][crop]["patches"]["accuracy"] < before["crops"][crop]["patches"]["accuracy"]
+    photo = tmp_path / "photos" / table.photo[0]
+    assert "--crop" in leafscout(root, "diagnose", photo, "--out", tmp_path / "out", status=1)
+    assert "30 photos" in leafscout(root, "diagnose", tmp_path / "photos", "--out", tmp_path / "out", "--no-report")
+
+
+def test_the_paper_preset_from_an_installed_wheel(tmp_path):
+    """Its settings, on small networks and for a few steps. The wheel shadows the checkout and uses its dependencies."""
+    run(PIPELINE, "uv", "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path)
+    run(
+        tmp_path,
+        "uv",
+        "pip",
+        "install",
+        "--python",
+        sys.executable,
+        "--no-deps",
+        "--target",
+        "site",
+        *tmp_path.glob("*.whl"),
+    )
+    write_demo(tmp_path / "photos", each=4, fields=["north"])
+    table = pd.read_csv(tmp_path / "photos" / "photos.csv")
+    table.assign(split=["test", "", "", ""] * 3).to_csv(tmp_path / "photos" / "photos.csv", index=False)
+    small = "{backbone: {model: B0, size: 64}, training: {epochs: 1, max_steps: 2, batch: 4}}"
+    settings = [
+        f"patches={small}",
+        f"classifier={small}",
+        "patches.sampling.per_photo=20",
+        "methods=[patches, two_stage]",
+    ]
+    settings.append("detector={weights: scratch, model: yolo11n, size: 128, epochs: 1}")
+    site = {"PYTHONPATH": str(tmp_path / "site")}
+    leafscout(
+        tmp_path,
+        "init",
+        root := tmp_path / "w",
+        "--data",
+        "photos",
+        "--preset",
+        "paper",
+        *(f"--set={s}" for s in settings),
+        **site,
+    )
+    assert (root / "src" / "leafscout").resolve() == tmp_path / "site" / "leafscout"
+    run(root, "dvc", "repro", "report", **site)
+    chosen = json.loads((root / "reports" / "results.json").read_text())["crops"][""]["settings"]
+    assert (chosen["patches"]["threshold"], chosen["two_stage"]["vote"]) == (0.8, "majority")
+    for method in chosen:
+        leafscout(root, "diagnose", tmp_path / "photos", "--out", tmp_path / method, "--method", method, **site)
+        assert pd.read_csv(tmp_path / method / "diagnoses.csv").diagnosis.isin(table.label).all()

@@ -1,0 +1,146 @@
+"""A trained model, through each way of using it."""
+
+import base64
+import json
+import re
+import shutil
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+
+import leafscout as library
+from leafscout.errors import LeafscoutError
+from leafscout.params import METHODS
+from leafscout.photos.decoding import decode
+from tests.making import catalog, free_port, leafscout, run, save, started, texture, wait_for
+
+pytestmark = pytest.mark.slow
+SHOWN = ["diagnosis", "confidence", "disease_score"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_command_and_the_library_agree_without_a_framework(trained, unseen, tmp_path, method):
+    log = leafscout(trained, "diagnose", unseen, "--out", tmp_path, "--method", method, PYTHONPROFILEIMPORTTIME="1")
+    assert "Model: models/" in log
+    assert {"openvino", "cv2"} <= (imported := set(re.findall(r"\| +(\w+)\n", log)))
+    assert imported.isdisjoint({"tensorflow", "keras", "torch", "ultralytics", "mlflow", "prefect"})
+    rows = pd.read_csv(tmp_path / "diagnoses.csv")
+    assert list(rows.columns[:7]) == ["photo", "diagnosis", "confidence", "disease_score", "method", "model", "error"]
+    pd.testing.assert_frame_equal(rows[SHOWN], library.load(trained).diagnose(unseen, method)[SHOWN])
+    assert (rows.diagnosis == pd.read_csv(unseen / "photos.csv").label).mean() >= 0.5
+    assert len(json.loads((tmp_path / "map.geojson").read_text())["features"]) == 12
+    assert len(list(tmp_path.glob("leafscout_pictures/*.jpg"))) == 24
+
+
+def test_bad_photos_get_a_row_and_odd_shapes_are_seen_to_their_last_corner(trained, unseen, tmp_path):
+    photos = catalog(unseen).photos
+    sick, x, y = next((p, *map(int, p.regions[0].xyxy[:2])) for p in photos if p.label == "rust")
+    panorama = np.tile(decode(photos[0].picture.file.path), (1, 7, 1))
+    save(tmp_path / "in" / "a_clean.png", panorama)
+    panorama[-36:, -36:] = decode(sick.picture.file.path)[y : y + 36, x : x + 36]
+    save(tmp_path / "in" / "b_corner.png", panorama)
+    save(tmp_path / "in" / "c_tiny.png", texture(0, (9, 7)))
+    (tmp_path / "in" / "d_cut.jpg").write_bytes(sick.picture.file.path.read_bytes()[:20_000])
+    leafscout(trained, "diagnose", tmp_path / "in", "--out", tmp_path / "out", "--method", "patches", status=1)
+    rows = pd.read_csv(tmp_path / "out" / "diagnoses.csv")
+    assert rows.diagnosis[:2].tolist() == ["healthy", "rust"]
+    assert rows.diagnosis.isna().tolist() == rows.error.notna().tolist() == [False, False, False, True]
+    assert "unlike" in rows.review_reason[2]
+
+
+def test_a_higher_sensitivity_states_its_cost(trained, unseen, tmp_path):
+    options = "diagnose", unseen, "--out", tmp_path, "--no-report", "--method", "classifier", "--sensitivity"
+    assert "false alarms on" in leafscout(trained, *options, "1")
+    assert "between 0 and 1" in leafscout(trained, *options, "98", status=1)
+    model = library.load(trained)
+    few, many = ((model.diagnose(unseen, "classifier", sensitivity=s).diagnosis != "healthy").sum() for s in (0.1, 1))
+    assert few < many
+
+
+def test_evaluate_leaves_out_copies_of_training_photos(trained, unseen, tmp_path):
+    shutil.copytree(unseen, tmp_path / "in", ignore=shutil.ignore_patterns("*.csv"))
+    save(tmp_path / "in/north/rust/flipped.jpg", decode(trained / "data/raw/north/rust/0_0.jpg")[::-1])
+    output = leafscout(trained, "evaluate", tmp_path / "in", "--json")
+    result = json.loads(output[: output.rindex("\n}") + 2])
+    assert (result["trained_on"], result["scores"]["photos"]) == (["north/rust/flipped.jpg"], 12)
+    assert (list(result["by_field"]), result["synthetic"]) == (["north", "south"], True)
+
+
+def test_suggestions_stay_unlabelled_until_corrected(trained, unseen, tmp_path):
+    shutil.copytree(unseen, tmp_path / "in", ignore=shutil.ignore_patterns("*.csv"))
+    leafscout(trained, "suggest", tmp_path / "in", "--out", out := tmp_path / "out", "--count", "8")
+    assert [photo.label for photo in catalog(out).photos] == [""] * 8
+    for path in out.glob("*.json"):
+        path.write_text(path.read_text().replace('"model_labelled": true', '"model_labelled": false'))
+    assert [photo.label for photo in catalog(out).photos] == pd.read_csv(out / "suggestions.csv").guess.tolist()
+    assert "not empty" in leafscout(trained, "suggest", tmp_path / "in", "--out", out, status=1)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_pages_keep_names_as_text_and_fit_a_phone(trained, unseen, tmp_path):
+    names = ["<script>document.title=1<.jpg", "=1+1.jpg", "<img src=x>" + "long" * 40 + ".jpg"]
+    (tmp_path / "in").mkdir()
+    for name, photo in zip(names, unseen.rglob("*.jpg"), strict=False):
+        shutil.copy(photo, tmp_path / "in" / name)
+    leafscout(trained, "diagnose", tmp_path / "in", "--out", tmp_path)
+    assert "'=1+1.jpg" in (tmp_path / "diagnoses.csv").read_text()
+    shutil.copy(trained / "reports" / "index.html", tmp_path / "training.html")
+    facts = (
+        "[d.documentElement.scrollWidth, d.scripts.length, d.images.length, "
+        "[...d.images].filter(i => i.complete && !i.naturalWidth).length, d.body.textContent.includes('<script>')]"
+    )
+    for page in ("index.html", "training.html"):
+        probe = (
+            f'<iframe width=390 src={page} onload="d = this.contentDocument; document.title = JSON.stringify({facts})">'
+        )
+        (tmp_path / "probe.html").write_text(probe + "</iframe>")
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+        options = ["--headless", "--no-sandbox", "--allow-file-access-from-files", f"--user-data-dir={tmp_path}/user"]
+        dom = run(tmp_path, "chromium", *options, *quiet, "--dump-dom", (tmp_path / "probe.html").as_uri())
+        width, scripts, images, broken, named = json.loads(re.search("<title>(.*)</title>", dom)[1])
+        assert width <= 390
+        assert (scripts, images >= 6, broken, named) == (0, True, 0, page == "index.html")
+
+
+def test_a_damaged_or_newer_bundle_says_so(trained, unseen, tmp_path):
+    copy = shutil.copytree(trained / "models", tmp_path / "models")
+    for path in copy.glob("*.npz"):
+        path.write_bytes(b"x")
+    assert library.load(copy).diagnose(unseen).error.str.contains("damaged").all()
+    (copy / "bundle.json").write_text('{"format": 99}')
+    with pytest.raises(LeafscoutError, match="upgrade"):
+        library.load(copy)
+
+
+def test_mlflow_has_one_version_and_a_run_for_each_fold(trained):
+    import mlflow
+
+    run(trained, "python", "stages/publish.py")
+    client = mlflow.MlflowClient(f"sqlite:///{trained / 'mlflow.db'}")
+    (version,) = client.search_model_versions("name = 'leafscout'")
+    parent = client.get_run(version.run_id)
+    children = client.search_runs([parent.info.experiment_id], f"tags.mlflow.parentRunId = '{version.run_id}'")
+    assert not client.get_registered_model("leafscout").aliases
+    assert {"data_hash", "mlflow.source.git.commit"} <= parent.data.tags.keys()
+    assert parent.data.params["patches.sampling.per_photo"] == "40"
+    assert sum(child.data.params["scheme"] == "k_fold" for child in children) == 3
+    assert all("macro_f1" in one.data.metrics for one in (parent, *children))
+
+
+def test_the_served_model_agrees_and_outlives_a_bad_photo(trained, unseen):
+    paths, port = sorted(unseen.rglob("*.jpg")), free_port()
+    command = "mlflow", "models", "serve", "-m", "models:/leafscout/1", "--env-manager", "local", "--port", port
+    with started(trained, *command, MLFLOW_TRACKING_URI="sqlite:///mlflow.db"):
+        wait_for(lambda: httpx.get(f"http://127.0.0.1:{port}/ping").is_success)
+
+        def ask(contents):
+            records = [{"photo": base64.b64encode(content).decode()} for content in contents]
+            reply = httpx.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": records}, timeout=60)
+            assert "NaN" not in reply.text
+            return pd.DataFrame(reply.json()["predictions"])
+
+        assert "unreadable" in ask([b"no photo"]).error[0]
+        served = ask(path.read_bytes() for path in paths)
+    pd.testing.assert_frame_equal(served[SHOWN], library.load(trained).diagnose(paths)[SHOWN])
