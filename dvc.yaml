@@ -52,8 +52,6 @@ stages:
     desc: Log the runs to MLflow and register the model
     cmd: python stages/publish.py
     deps: [stages/publish.py, src/leafscout, models, reports/results.json, reports/index.html]
-    outs:
-      - reports/mlflow.json: {persist: true}
 
 metrics:
   - reports/metrics.json

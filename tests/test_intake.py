@@ -64,7 +64,7 @@ def test_a_path_that_leads_out_is_named_and_written_inside(tmp_path, workspace):
     save(tmp_path / "a.jpg")
     table = write(tmp_path / "x" / "y" / "z" / "t.csv", "photo,label\n../../../a.jpg,rust")
     before = contents(tmp_path)
-    assert "../../../a.jpg: lies outside" in str(add_batch(workspace, catalog(table), params()).problems[0])
+    assert "data/raw/outside: ../../../a.jpg" in str(add_batch(workspace, catalog(table), params()).problems[0])
     assert {p for p in contents(tmp_path).keys() - before if not p.is_relative_to(workspace.state)} == {
         workspace.raw / "outside" / "a.jpg",
         workspace.raw / "photos.csv",

@@ -3,14 +3,17 @@
 import importlib
 import multiprocessing
 import os
+import sys
 import tempfile
 import threading
 import time
 from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.util import Finalize
 from typing import Any
 
-from joblib.externals.loky import ProcessPoolExecutor, cpu_count
+from joblib.externals.loky import ProcessPoolExecutor, cpu_count, process_executor
 
+import leafscout.console
 from leafscout.errors import LeafscoutError
 
 CORES = cpu_count()
@@ -30,10 +33,7 @@ _kept: dict[str, ProcessPoolExecutor] = {}
 
 def _start(parent: int) -> None:
     """Send the frameworks' output to a scratch file, keep `say` on screen, and die with the parent."""
-    import sys
-
-    import leafscout.console
-
+    process_executor._USE_PSUTIL = False  # or loky takes TensorFlow's memory for a leak, and restarts it
     leafscout.console.SCREEN = os.fdopen(os.dup(2), "w")
     noise = tempfile.TemporaryFile()  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
@@ -64,6 +64,8 @@ def in_child(target: str, *arguments: Any, keep: bool = False) -> Any:
     with _lock:
         if keep and package not in _kept:
             _kept[package] = _new_child()
+            # A process that `multiprocessing` started, as a scheduled run is, waits for its children before it ends.
+            Finalize(None, _kept[package].shutdown, kwargs={"kill_workers": True}, exitpriority=100)
         child = _kept[package] if keep else _new_child()
     try:
         return child.submit(_call, target, arguments).result()

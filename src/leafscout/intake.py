@@ -18,7 +18,7 @@ from leafscout.photos.catalog import Catalog, Source, read_catalog
 from leafscout.photos.formats import labelme, masks, yolo
 from leafscout.photos.listing import list_photos, table_entries, table_in
 from leafscout.photos.names import Meanings
-from leafscout.photos.problems import Problem, refuse_errors
+from leafscout.photos.problems import Problem, refuse_errors, some
 from leafscout.photos.record import HEALTHY
 from leafscout.photos.tables import COLUMNS, write_table
 from leafscout.workspace import Workspace
@@ -68,7 +68,9 @@ def raw_table(workspace: Workspace, params: Params) -> Iterator[list[Row]]:
 def _inside(name: str) -> str:
     """A name that cannot lead out of data/raw."""
     path = PurePosixPath(name)
-    return f"outside/{'/'.join(path.parts[-2:]).removeprefix('../')}" if ".." in path.parts else name
+    if not path.is_absolute() and ".." not in path.parts:
+        return name
+    return "/".join(["outside", *(part for part in path.parts[-2:] if part.strip("/") not in ("", ".."))])
 
 
 def _stage_annotation(source: Source, name: str, staging: Path) -> str:
@@ -125,6 +127,9 @@ def _check_together(touched: list[Row], earlier: list[Row], raw: Path, staging: 
 def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str = "") -> Added:
     """A photo is known by its content, so adding it again only corrects its row. The table changes last."""
     raw, problems = workspace.raw, []
+    if outside := [source.entry.name for source in catalog.sources if _inside(source.entry.name) != source.entry.name]:
+        message = f"these lie outside the table's folder, and are kept under data/raw/outside: {some(outside)}"
+        problems.append(Problem("warning", "", message))
     with raw_table(workspace, params) as rows, tempfile.TemporaryDirectory(dir=workspace.state) as folder:
         staging, earlier, before = Path(folder), list(rows), {row["photo"]: dict(row) for row in rows}
         sizes = {source.entry.path.stat().st_size for source in catalog.sources}
@@ -136,10 +141,6 @@ def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str
         batch, touched = str(1 + max((int(row["batch"]) for row in rows), default=0)), []
         for source in catalog.sources:
             digest, name = source.picture.file.digest, _inside(source.entry.name)
-            if name != source.entry.name:
-                problems.append(
-                    Problem("warning", source.entry.name, f"lies outside the table's folder: kept as {name}")
-                )
             spare = f"{PurePosixPath(name).with_suffix('')}-{digest[:8]}{PurePosixPath(name).suffix}"
             same = sorted(known[digest], key=lambda row: row["photo"] not in (name, spare))
             if not same:

@@ -15,6 +15,8 @@ def focal(logits, labels, gamma):
 def predict_and_export(spec, weights, training, labels, images, folder):
     keras.utils.set_random_seed(0)
     base, model = tuning.assemble(spec, weights, labels, training)
+    for variable in model.get_layer("head_2").weights:  # keep the softmax from saturating
+        variable.assign(variable / np.ptp(model.predict(images, verbose=0)) * 6)
     logits = model.predict(images, verbose=0)[:, :, 0]
     head = save_head(folder / "head.npz", heads.head_arrays(model, 0))
     return logits, backbone.export(base, spec.size, folder), head

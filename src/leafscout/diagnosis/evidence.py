@@ -84,7 +84,7 @@ def _cell_map(opinions: np.ndarray, tiles: np.ndarray, scaled: Size) -> np.ndarr
     side = math.isqrt(len(opinions) // len(tiles))
     canvas = np.ones((math.ceil(scaled[1] / CELL), math.ceil(scaled[0] / CELL), opinions.shape[1]))
     canvas[..., 1:] = 0
-    for (x, y), cells in zip(-(-tiles[:, :2] // CELL), opinions.reshape(len(tiles), side, side, -1), strict=True):
+    for (x, y), cells in zip(tiles[:, :2] // CELL, opinions.reshape(len(tiles), side, side, -1), strict=True):
         area = canvas[y : y + side, x : x + side]
         np.copyto(area, cells, where=cells[..., :1] < area[..., :1])
     return canvas
@@ -104,7 +104,7 @@ def _patches(method: Method, look: Look, size_wh: Size) -> Evidence:
     scaled, windows = window_grid(size_wh, method.window, size)
     cells = _cell_map(opinions, window_grid(size_wh, method.window, size, method.overlap)[1], scaled)[..., 1:]
     heat = cells.sum(-1)
-    areas = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in -(-windows // CELL)]
+    areas = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in (windows + CELL // 2) // CELL]
     weighted = cells * heat[..., None] ** 4
     box_shares = _normalised(np.array([weighted[area].sum((0, 1)) for area in areas]))
     window_scores = np.array([heat[area].max() for area in areas])

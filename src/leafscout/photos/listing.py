@@ -24,7 +24,7 @@ TABLE_NAMES = ("photos.csv", "photos.tsv", "photos.xlsx")
 
 @dataclass(slots=True)
 class Entry:
-    name: str  # relative, with forward slashes
+    name: str  # within its folder or as its table gives it, with forward slashes
     path: Path
     labels: tuple[str, ...] | None = None  # as typed; None where they come from the annotation
     annotation: Path | None = None
@@ -94,10 +94,11 @@ def table_entries(table: Path, problems: list[Problem]) -> list[Entry]:
         if (split := canonical(row.get("split", ""))) not in SPLITS:
             problems.append(Problem("error", where, f"split `{row['split']}` is unknown: use train, test or nothing"))
         path = _resolve(table.parent, row["photo"])
+        outside = Path(row["photo"]).is_absolute() and not path.is_relative_to(table.parent)
         label = row.get("label", "")
         names = f"{label};{row.get('all_labels', '')}".split(";") if label else []
         entry = Entry(
-            name=Path(os.path.relpath(path, table.parent)).as_posix(),
+            name=(path if outside else Path(os.path.relpath(path, table.parent))).as_posix(),
             path=path,
             labels=tuple(name for name in names if name.strip()),
             annotation=_resolve(table.parent, row["annotation"]) if row.get("annotation") else None,

@@ -10,7 +10,7 @@ from typing import Any
 
 from leafscout import history
 from leafscout.bundle import bundle_digest
-from leafscout.files import file_digest, read_json, text_digest, write_json
+from leafscout.files import file_digest, read_json, text_digest
 from leafscout.params import PACKAGE, read_params
 from leafscout.reporting.results import crop_metrics, headline
 from leafscout.tracking.registry import NAME, Registry
@@ -129,6 +129,4 @@ def publish(workspace: Workspace) -> str:
         if not logged:
             registry.client.set_tag(run, "version", number)
             registry.client.set_terminated(run)
-    if not (record := workspace.reports / "mlflow.json").exists() or read_json(record)["run"] != run:
-        write_json(record, {"run": run, "version": number})
     return number
