@@ -1,6 +1,7 @@
 """Runs leafscout's jobs as Prefect tasks: in threads here, or on the Dask cluster that LEAFSCOUT_DASK names."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -21,8 +22,12 @@ run_job = task(Job.ensure, cache_policy=NO_CACHE, retries=2, retry_delay_seconds
 
 def task_runner() -> Any:
     if address := os.environ.get("LEAFSCOUT_DASK"):
+        import cloudpickle
         from prefect_dask import DaskTaskRunner
 
+        # Each task carries its flow along, and the cluster cannot import this folder.
+        for name in {"tasks", "training"} & sys.modules.keys():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
         return DaskTaskRunner(address=address)
     return ThreadPoolTaskRunner(max_workers=max(2, CORES))
 

@@ -42,7 +42,7 @@ def test_a_season_of_retraining(tmp_path, unseen):
     # A schedule fires, takes in a batch and makes the first champion; the next tick does nothing.
     write_demo(root / "data" / "inbox" / "june", each=4, seed=2, fields=["north"])
     with started(root, *RETRAIN, "--cron", "* * * * *", "--timezone", "Asia/Tokyo", "--port", port) as server:
-        wait_for(lambda: len(states()) >= 2, 400)
+        wait_for(lambda: server.poll() or len(states()) >= 2, 400)
         assert states()[:2] == ["COMPLETED", "COMPLETED"]
         notes = httpx.post(f"http://127.0.0.1:{port}/api/artifacts/filter", json={}).text
         assert all(text in notes for text in ("Took in june: 12 photos", "6 new photos joined", "nothing to do"))
@@ -120,7 +120,7 @@ def test_dask_with_a_worker_killed_gives_the_scores_of_dvc_repro_on_remote_serve
         with Client(remote["LEAFSCOUT_DASK"]) as client:
             client.wait_for_workers(2, 60)
         with started(root, *RETRAIN, **remote) as flow:
-            wait_for(lambda: list(root.glob(".leafscout/jobs/patch_fold/*/result.pickle")))
+            wait_for(lambda: flow.poll() or list(root.glob(".leafscout/jobs/patch_fold/*/result.pickle")))
             os.killpg(victim.pid, signal.SIGKILL)
             assert len(list(root.glob(".leafscout/jobs/patch_fold/*/result.pickle"))) < 12
             assert flow.wait(400) == 0
