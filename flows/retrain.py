@@ -15,6 +15,7 @@ from server import prefect_server
 from training import repro, train
 from tzlocal import get_localzone_name
 
+from leafscout.console import say
 from leafscout.errors import LeafscoutError, plain_errors
 from leafscout.methods.study import Study
 from leafscout.params import read_params
@@ -24,9 +25,7 @@ from leafscout.retraining.promotion import nothing_to_do, record_and_decide, set
 
 
 def _retrain(notes: list[str]) -> None:
-    for note in take_inbox(WORKSPACE, read_params(WORKSPACE.params)):
-        print(note)
-        notes.append(note)
+    notes += take_inbox(WORKSPACE, read_params(WORKSPACE.params))
     if nothing_to_do(WORKSPACE):
         notes.append("Nothing has changed, so there is nothing to do.")
         return
@@ -38,7 +37,7 @@ def _retrain(notes: list[str]) -> None:
     notes += [*score_lines(WORKSPACE), record_and_decide(study)]
 
 
-@flow(name="retrain", log_prints=True)
+@flow(name="retrain")
 def retrain() -> list[str]:
     os.chdir(WORKSPACE.root)
     WORKSPACE.state.mkdir(exist_ok=True)
@@ -53,9 +52,9 @@ def retrain() -> list[str]:
         notes.append(f"The run failed, and the champion is unchanged: {error}")
         raise
     finally:
+        say("\n".join(notes))
         plain = (re.sub(r"([\\`*_<>\[\]&!|])", r"\\\1", note) for note in notes)
         create_markdown_artifact("\n".join(f"- {note}" for note in plain), "retrain", "What the last run did")
-    print(notes[-1])
     return notes
 
 

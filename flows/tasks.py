@@ -1,5 +1,6 @@
 """Runs leafscout's jobs as Prefect tasks: in threads here, or on the Dask cluster that LEAFSCOUT_DASK names."""
 
+import logging
 import os
 import sys
 from collections import deque
@@ -12,12 +13,24 @@ from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from leafscout.children import CORES
+from leafscout.errors import LeafscoutError
 from leafscout.jobs import Job, may_pass, work_through
 
 ON_A_CLUSTER = 64  # tasks submitted at once
 
 # Prefect's cache key would miss the files' contents. The jobs have their own.
 run_job = task(Job.ensure, cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5, retry_condition_fn=may_pass)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """The message says all there is to say of bad input or a full disk."""
+    if record.exc_info and isinstance(record.exc_info[1], LeafscoutError | OSError):
+        record.exc_info = None
+    return True
+
+
+for logger in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
+    logging.getLogger(logger).addFilter(_without_traceback)
 
 
 def task_runner() -> Any:

@@ -29,6 +29,18 @@ def test_a_job_is_keyed_by_content_and_a_failure_is_not_kept(tmp_path):
     assert not bad.done
 
 
+def same(file):
+    return [file]
+
+
+def test_a_job_whose_file_has_gone_is_not_done(tmp_path):
+    (path := tmp_path / "a").touch()
+    (job := Job("", same, File.at(path))).ensure()
+    assert job.done
+    path.unlink()
+    assert not job.done
+
+
 def test_a_changed_helper_changes_only_the_jobs_that_reach_it(tmp_path, monkeypatch):
     copy = shutil.copytree(jobs.PACKAGE, tmp_path / "leafscout")
     monkeypatch.setattr(jobs, "PACKAGE", copy)

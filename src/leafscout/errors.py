@@ -12,6 +12,7 @@ class LeafscoutError(Exception):
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Turn bad input, and faults such as a full disk, into a message and exit status 1."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         yield
     except (LeafscoutError, OSError) as error:

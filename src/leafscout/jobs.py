@@ -12,7 +12,7 @@ import os
 import pickle
 import re
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -81,6 +81,16 @@ def _content(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot key a job")
 
 
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif dataclasses.is_dataclass(value):
+        yield from _paths([getattr(value, part.name) for part in dataclasses.fields(value)])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths(item)
+
+
 class Job(Generic[T]):
     """One call of a module-level function. `name` is for people, and is not part of the key."""
 
@@ -93,7 +103,12 @@ class Job(Generic[T]):
 
     @property
     def done(self) -> bool:
-        return (self.folder / RESULT).exists()
+        """Not if a file that its result refers to has gone, as when another job's folder was trimmed."""
+        try:
+            with (self.folder / RESULT).open("rb") as stream:
+                return all(path.exists() for path in pickle.load(stream))
+        except FileNotFoundError:
+            return False
 
     def ensure(self) -> None:
         """Do the work, unless it has been done."""
@@ -110,12 +125,15 @@ class Job(Generic[T]):
                 result = self.function(*self.arguments)
             finally:
                 _folder.reset(token)
-            with replacing(self.folder / RESULT) as draft:
-                draft.write_bytes(pickle.dumps(result))
+            with replacing(self.folder / RESULT) as draft, draft.open("wb") as stream:
+                pickle.dump(list(_paths(result)), stream)
+                pickle.dump(result, stream)
 
     def result(self) -> T:
         self.ensure()
-        return pickle.loads((self.folder / RESULT).read_bytes())
+        with (self.folder / RESULT).open("rb") as stream:
+            pickle.load(stream)
+            return pickle.load(stream)
 
 
 class Driver(Protocol):

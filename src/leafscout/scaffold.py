@@ -35,7 +35,9 @@ def _lay_out(workspace: Workspace, params_text: str) -> None:
         if (PIPELINE / name).is_dir():
             shutil.copytree(PIPELINE / name, workspace.root / name, ignore=shutil.ignore_patterns("__pycache__"))
         else:
-            shutil.copyfile(PIPELINE / name, workspace.root / name)
+            shutil.copyfile(
+                PIPELINE / (name.lstrip(".") if PIPELINE.is_relative_to(PACKAGE) else name), workspace.root / name
+            )
     write_text(workspace.params, params_text)
     link_library(workspace)
     workspace.run("git", "init", "--quiet")

@@ -74,6 +74,11 @@ def test_a_season_of_retraining(tmp_path, unseen):
     assert model_in_use(root, unseen).startswith("champion (version 2)")
     leafscout(root, "promote", "1")
 
+    (root / "data" / "inbox" / "empty").mkdir()
+    output = run(root, *RETRAIN)
+    assert "Left empty in the inbox" in output
+    assert "nothing to do" in output
+
     # An experiment logs to the same store, and promotes nothing.
     identity = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
     run(root, "dvc", "exp", "run", "--temp", "--name", "strict", "-S", "patches.threshold=0.9", **identity)

@@ -1,7 +1,7 @@
 """What a path holds: each photo with its label and annotation, from a table, folders or an export."""
 
+import functools
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from leafscout.photos import decoding, tables
 from leafscout.photos.formats import detection
 from leafscout.photos.formats.drawing import Drawing
 from leafscout.photos.names import Meanings, canonical
-from leafscout.photos.pairing import CONTAINERS, PhotoIndex, is_mask, is_rendering
+from leafscout.photos.pairing import CONTAINERS, PhotoIndex, folded, is_mask, is_rendering
 from leafscout.photos.problems import Problem, some
 from leafscout.photos.record import HEALTHY
 
@@ -49,16 +49,23 @@ def visible_files(folder: Path) -> Iterator[Path]:
             yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
 
 
+@functools.lru_cache(maxsize=64)
+def _names_in(folder: Path, _changed: int) -> dict[str, list[Path]]:
+    names = defaultdict(list)
+    for path in folder.iterdir():
+        names[folded(path.name)].append(path)
+    return names
+
+
 def _resolve(folder: Path, typed: str) -> Path:
     """A path as typed on Windows or macOS, whose file systems ignore letter case and the form of accents."""
     path = Path(os.path.normpath(folder / typed.replace("\\", "/")))
     if os.path.lexists(path) or path == path.parent:
         return path
     parent = _resolve(folder, str(path.parent))
-    wanted = unicodedata.normalize("NFC", path.name).casefold()
-    names = os.listdir(parent) if os.path.isdir(parent) else []  # noqa: PTH112, PTH208
-    alike = [name for name in names if unicodedata.normalize("NFC", name).casefold() == wanted]
-    return parent / alike[0] if len(alike) == 1 else path
+    names = _names_in(parent, parent.stat().st_mtime_ns) if os.path.isdir(parent) else {}  # noqa: PTH112
+    alike = names.get(folded(path.name), [])
+    return alike[0] if len(alike) == 1 else path
 
 
 def _attach_listed(entries: list[Entry]) -> None:
@@ -86,7 +93,10 @@ def _attach_listed(entries: list[Entry]) -> None:
 
 def table_entries(table: Path, problems: list[Problem]) -> list[Entry]:
     entries: dict[Path, Entry] = {}
-    for row in tables.read_table(table):
+    rows = tables.read_table(table)
+    if rows and "label" not in rows[0]:
+        problems.append(Problem("error", table.name, "has no `label` column"))
+    for row in rows:
         where = f"{table.name}, row {row['row']}"
         if not row["photo"] or "\0" in row["photo"]:
             problems.append(Problem("left out", where, "names no photo"))

@@ -8,16 +8,18 @@ from leafscout.photos.record import HEALTHY
 
 BACKGROUND, IGNORE = "background", "ignore"
 SYMPTOM = "symptom"  # of whichever disease the photo is labelled with
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]")
 BUILT_IN = {"leaf": BACKGROUND, "plant": BACKGROUND, "soil": BACKGROUND}
 
 
 def canonical(name: object) -> str:
     """One spelling for "Gray Mold", "gray-mold" and "gray_mold"; and for "[255, 0, 0]" and "255,0,0"."""
-    text = unicodedata.normalize("NFKC", str(name)).casefold().replace("\u200b", "")
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
+    text = INVISIBLE.sub("", text)
     if re.fullmatch(r"[\[(]?\s*\d+\s*,\s*\d+\s*,\s*\d+\s*[\])]?", text):
         colour = [str(int(part)) for part in re.findall(r"\d+", text)]
         return colour[0] if len(set(colour)) == 1 else ",".join(colour)
-    return re.sub(r"[\s_-]+", "_", text).strip("_")
+    return re.sub(r"[\s_-]+", "_", text).strip("_.")
 
 
 class Meanings:

@@ -33,7 +33,7 @@ def is_mask(path: Path, root: Path, other_images: set[str]) -> bool:
     return path.suffix.lower() == ".png" and str(path.with_suffix("")) in other_images
 
 
-def _key(stem: str) -> str:
+def folded(stem: str) -> str:
     return unicodedata.normalize("NFC", stem).casefold()
 
 
@@ -55,13 +55,13 @@ class PhotoIndex:
         self.paths = paths
         self.by_stem = defaultdict(list)
         for number, path in enumerate(paths):
-            self.by_stem[_key(path.stem)].append(number)
+            self.by_stem[folded(path.stem)].append(number)
 
     def find(self, annotation: Path, named: str) -> list[int]:
         """The photos that fit best the name given inside the annotation or, without one, the annotation's own."""
         wanted = PurePosixPath(named.replace("\\", "/")) if named else annotation
         stems = (wanted.stem, MASK_ENDING.sub("", wanted.stem), PurePosixPath(wanted.stem).stem)
-        candidates = next((self.by_stem[_key(stem)] for stem in stems if _key(stem) in self.by_stem), [])
+        candidates = next((self.by_stem[folded(stem)] for stem in stems if folded(stem) in self.by_stem), [])
         if len(candidates) < 2:
             return candidates
 
@@ -71,4 +71,5 @@ class PhotoIndex:
             return inner, _shared(path.parts, annotation.parts), path.name in (wanted.name, wanted.stem)
 
         fits = [fit(number) for number in candidates]
-        return [number for number, score in zip(candidates, fits, strict=True) if score == max(fits)]
+        best = max(fits)
+        return [number for number, score in zip(candidates, fits, strict=True) if score == best]
