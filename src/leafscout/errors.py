@@ -1,8 +1,11 @@
 """The error that users see without a traceback."""
 
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+NEARLY_FULL = 20e6  # bytes
 
 
 class LeafscoutError(Exception):
@@ -19,3 +22,8 @@ def plain_errors() -> Iterator[None]:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception:
+        # The frameworks and SQLite each have an error of their own for this.
+        if shutil.disk_usage(".").free < NEARLY_FULL:
+            sys.exit("Error: the disk is full. Make room and run again; finished work is kept.")
+        raise

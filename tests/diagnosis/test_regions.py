@@ -7,7 +7,7 @@ from leafscout.detector.augmentation import quarter_turned
 from leafscout.detector.dataset import teaches_detector, write_tiles
 from leafscout.detector.weights import first_weights
 from leafscout.diagnosis.evidence import region_vote
-from leafscout.diagnosis.regions import merge_tiles
+from leafscout.diagnosis.regions import detector_frame, merge_tiles
 from leafscout.errors import LeafscoutError
 from leafscout.patches.geometry import grid
 from tests.making import box_mask, catalog, params, record, save
@@ -29,6 +29,10 @@ def seen_by_tiles(*lesions):
 def test_a_lesion_anywhere_is_found_once_and_whole(x, y, width, height):
     lesion = (x, y, min(1000, x + width), min(700, y + height))
     assert merge_tiles(seen_by_tiles(lesion), TILES)[:, :4].tolist() == [list(lesion)]
+
+
+def test_a_panorama_keeps_its_height():
+    assert [detector_frame((width, 1000), 512, False)[1] for width in (2000, 10_000)] == [(512, 256), (2560, 256)]
 
 
 def test_neighbours_on_a_tiles_edge_stay_apart():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from leafscout.demo import canopy
 from leafscout.methods.plan import make_plan
 from leafscout.methods.scoring import shown_to
+from leafscout.methods.study import Study
 from leafscout.photos import splits
 from leafscout.photos.record import Region
 from tests.making import catalog, messages, params, record, save, texture, write
@@ -79,6 +80,12 @@ def test_the_scheme_follows_the_data():
         "cross_field",
         "split",
     ]
+
+
+def test_validation_can_wait_for_several_batches():
+    photos = [record(str(n), ["healthy", "rust"][n % 2], batch=1 + n // 8) for n in range(40)]
+    studies = (Study(None, params("validation.every=3"), photos[: 8 * n], {}, []) for n in range(1, 6))
+    assert [len(study.validated(study.photos)) // 8 for study in studies] == [1, 1, 1, 4, 4]
 
 
 def test_too_little_data_says_what_is_needed():

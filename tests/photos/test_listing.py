@@ -15,7 +15,7 @@ TABLES = {
     "semicolons and a BOM": CLEAN.replace(",", ";").encode("utf-8-sig"),
     "tabs in UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "Windows": CLEAN.replace("\n", "\r\n").replace("sub/", "SUB\\").encode("cp1252"),
-    "untidy": "Survey, June\n\n Photo , LABEL,Field\n,,\nsub/e\u0301.jpg , Gray Mold,NA\n\nb.jpg,Healthy. \u200b,01".encode(),
+    "untidy": "A, b\n\n Photo , LABEL,Field\n,,\nsub/e\u0301.jpg , Gray Mold,NA\n\nb.jpg,Healthy. \u200b,01".encode(),
 }
 RUST = ("rust", "rectangle", [[1, 1], [9, 9]])
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from leafscout.diagnosis.regions import detector_frame
+from leafscout.diagnosis.regions import detector_frame, length_of
 from leafscout.params import DetectorParams
 from leafscout.patches.cutting import part
 from leafscout.patches.geometry import grid
@@ -29,11 +29,11 @@ def choose_long_side(photos: Sequence[Photo], params: DetectorParams) -> int:
         return params.size
     shares = [
         max(np.sqrt(np.prod(np.subtract(region.xyxy[2:], region.xyxy[:2]))) for region in photo.regions)
-        / max(photo.picture.size_wh)
+        / length_of(photo.picture.size_wh)
         for photo in photos
         if photo.regions
     ]
-    native = float(np.median([max(photo.picture.size_wh) for photo in photos]))
+    native = float(np.median([length_of(photo.picture.size_wh) for photo in photos]))
     wanted = min(SMALL_REGION / float(np.quantile(shares, 0.1)), native, params.max_long_side)
     return max(2, round(2 * wanted / params.size)) * params.size // 2
 

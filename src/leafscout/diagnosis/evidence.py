@@ -8,7 +8,7 @@ import numpy as np
 from leafscout.bundle import Detector, Method, Network, Voting
 from leafscout.diagnosis.head import probabilities
 from leafscout.diagnosis.looks import Look, jpeg_scale
-from leafscout.diagnosis.regions import detector_frame
+from leafscout.diagnosis.regions import detector_frame, length_of
 from leafscout.patches.geometry import CELL, Size, frame_box, squares_inside, window_boxes, window_grid
 from leafscout.photos.record import HEALTHY
 
@@ -157,4 +157,4 @@ def decode_scale(method: Method, size_wh: Size) -> float:
 
 
 def detector_scale(detector: Detector, size_wh: Size) -> float:
-    return jpeg_scale(detector.long_side / (min if detector.centre_crop else max)(size_wh))
+    return jpeg_scale(detector.long_side / (min(size_wh) if detector.centre_crop else length_of(size_wh)))

@@ -15,11 +15,16 @@ PER_TILE = 50
 PER_PHOTO = 300
 
 
+def length_of(size_wh: Size | np.ndarray) -> float:
+    """The long side, up to twice the short one: a panorama gets more tiles, not smaller lesions."""
+    return min(max(size_wh), 2 * min(size_wh))
+
+
 def detector_frame(size_wh: Size, long_side: int, centre_crop: bool) -> tuple[np.ndarray, Size]:
     """The part of the photo that the detector sees, as xyxy, and the size that it is scaled to."""
     box = frame_box(size_wh, centre_crop)
     extent = box[2:] - box[:2]
-    width, height = np.maximum(1, (extent * long_side / extent.max()).round()).astype(int).tolist()
+    width, height = np.maximum(1, (extent * long_side / length_of(extent)).round()).astype(int).tolist()
     return box, (width, height)
 
 
