@@ -12,6 +12,7 @@ from leafscout.jobs import use_cache
 PARTS = {
     "extraction": speed.extraction,
     "study": speed.study,
+    "flows": speed.flows,
     "patches": speed.patches,
     "two_stage": speed.two_stage,
     "cold": speed.cold,
@@ -19,6 +20,7 @@ PARTS = {
     "accuracy": accuracy.scores,
     "ablation": accuracy.ablation,
     "fast_path": audits.fast_path,
+    "placement": audits.placement,
     "doubt": audits.doubt,
     "copies": audits.copies,
     "suggest": audits.suggest,

@@ -74,6 +74,16 @@ def study(bench: Bench) -> dict:
     return {"study": ours, "evaluate_report_publish": rest, "idle_repro": idle, "peer": peer}
 
 
+def flows(bench: Bench) -> dict:
+    """The same study through `flows/retrain.py`. A run with nothing to do shows what the server's start costs."""
+    remove(bench.work / "flows")
+    root = bench.init("flows", bench.canopies / "ungrouped.csv", ["methods=[patches]"])
+    fresh = {"LEAFSCOUT_JOBS": str(root / ".leafscout" / "jobs")}
+    first, idle = (command(root, "python", "flows/retrain.py", **fresh) for _ in range(2))
+    ours, plain = (bench.work / name / "reports" / "metrics.json" for name in ("flows", "study"))
+    return {"retrain": first, "idle": idle, "same_scores": ours.read_text() == plain.read_text()}
+
+
 def patches(bench: Bench) -> dict:
     root, photos, result = bench.trained("canopy"), sorted(bench.test_canopies.glob("*.jpg")), {}
     for precision in ("native", "f32"):

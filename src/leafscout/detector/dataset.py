@@ -13,7 +13,7 @@ from leafscout.patches.sampler import photo_rng
 from leafscout.photos.decoding import decode, jpeg, resized
 from leafscout.photos.record import HEALTHY, Photo
 
-SMALL_REGION = 10  # pixels: what the smaller regions should measure once the photo is scaled
+SMALL_REGION = 20  # pixels, before rounding down to whole tiles, which leaves at least half of it
 TILES = 300  # about this many from a set of a few large photos
 VISIBLE = 0.25  # a region cut by a tile keeps its box if this much of it, or of the tile, is there
 
@@ -24,7 +24,7 @@ def teaches_detector(photo: Photo, backgrounds: bool) -> bool:
 
 
 def choose_long_side(photos: Sequence[Photo], params: DetectorParams) -> int:
-    """As small as leaves each photo's largest region visible, for nearly all photos; in steps of half a tile."""
+    """As small as leaves each photo's largest region visible, for nearly all photos; in whole tiles."""
     if params.centre_crop:
         return params.size
     shares = [
@@ -35,7 +35,7 @@ def choose_long_side(photos: Sequence[Photo], params: DetectorParams) -> int:
     ]
     native = float(np.median([length_of(photo.picture.size_wh) for photo in photos]))
     wanted = min(SMALL_REGION / float(np.quantile(shares, 0.1)), native, params.max_long_side)
-    return max(2, round(2 * wanted / params.size)) * params.size // 2
+    return max(1, int(wanted / params.size)) * params.size
 
 
 def _tiles(
