@@ -2,7 +2,6 @@
 
 import io
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -14,7 +13,7 @@ from leafscout.classifier.fitting import backbone_job
 from leafscout.diagnosis.decision import decide
 from leafscout.diagnosis.model import Request
 from leafscout.diagnosis.novelty import novelty, placed
-from leafscout.diagnosis.regions import detector_frame, find_regions
+from leafscout.diagnosis.regions import detector_frame, find_regions, overlaps
 from leafscout.evaluation.metrics import macro_f1
 from leafscout.jobs import Job, run_here
 from leafscout.methods.classifier_method import Recipe, fit_classifier
@@ -49,27 +48,26 @@ def fast_path(bench: Bench) -> dict:
 
 
 def placement(bench: Bench) -> dict:
-    """Lesions that the first stage finds in the test canopies, moved to each corner and onto the tiles' edges."""
+    """Lesions that the first stage finds in the test canopies, moved to each corner and onto tiles' edges. IoU 0.3."""
     detector = leafscout.load(bench.trained("canopy_two_stage")).method(Request("two_stage")).detector
-    detector, photos = replace(detector, floor=0.25), read_catalog(bench.test_canopies, standard()).photos
+    photos = read_catalog(bench.test_canopies, standard()).photos
     size_wh, clean = photos[-1].picture.size_wh, decode(photos[-1].picture.file.path)
     scaled = detector_frame(size_wh, detector.long_side, False)[1]
     edges = grid(scaled, detector.graph.size, detector.overlap)[:, 2:] * size_wh[0] / scaled[0]
     counts: dict[str, Counter] = {"corner": Counter(), "tile_edge": Counter()}
     for number, photo in enumerate([photo for photo in photos if photo.regions][:8]):
         pixels = decode(photo.picture.file.path)
-        for x0, y0, x1, y1 in find_regions(pixels, size_wh, detector)[:1, :4].astype(int):
-            piece = pixels[max(0, y0 - 40) : y1 + 40, max(0, x0 - 40) : x1 + 40]
-            extent = np.array(piece.shape[1::-1])
+        for region in find_regions(pixels, size_wh, detector)[:1, :4].astype(int):
+            low, high = np.maximum(0, region[:2] - 40), np.minimum(size_wh, region[2:] + 40)
+            piece, extent = pixels[low[1] : high[1], low[0] : high[0]], high - low
             spots = {"corner": [(size_wh - extent) * corner for corner in ((0, 0), (1, 0), (0, 1), (1, 1))]}
             spots["tile_edge"] = [np.minimum(edge - extent / 2, size_wh - extent) for edge in edges[number::17]]
             canvas = clean.copy()
             for x, y in np.array(spots["corner"] + spots["tile_edge"], int):
                 canvas[y : y + extent[1], x : x + extent[0]] = piece
             found = find_regions(canvas, size_wh, detector)
-            centres = (found[:, :2] + found[:, 2:4]) / 2
             for kind, origins in spots.items():
-                hits = [(np.abs(centres - low - extent / 2) < extent / 2 - 40).all(1).sum() for low in origins]
+                hits = [(overlaps(region + np.tile(origin - low, 2), found) >= 0.3).sum() for origin in origins]
                 counts[kind].update(f"found {count} times" for count in hits)
     return counts
 

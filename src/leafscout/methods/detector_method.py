@@ -16,6 +16,7 @@ from leafscout.photos.splits import Split, inner_splits
 
 FINDER = "regions"  # the one-class detector's name among the fits
 RECALL, MARGIN, HIGHEST_FLOOR = 0.98, 0.5, 0.25
+TRUSTED = 20  # diseased photos: fewer say little about the faintest lesions, so they allow only a lower cut
 
 
 def _inner_split(study: Study, train: tuple[Photo, ...]) -> Split:
@@ -28,7 +29,8 @@ def tune_for_recall(detector: Detector, check: Sequence[Photo]) -> Fit:
     """Only plainly healthy photos end at the first stage: the cut is half of what nearly all diseased ones reach."""
     method = Method("detector", detector.labels, detector=detector)
     best = [evidence_of(method, photo).disease_score for photo in check if photo.label != HEALTHY]
-    floor = float(np.clip(MARGIN * np.quantile(best or [0], 1 - RECALL), detector.floor, HIGHEST_FLOOR))
+    highest = max(detector.floor, HIGHEST_FLOOR * min(1, len(best) / TRUSTED))
+    floor = float(np.clip(MARGIN * np.quantile(best or [0], 1 - RECALL), detector.floor, highest))
     return Fit(replace(method, rule=Rule(floor)), {photo.digest: "" for photo in check})
 
 
