@@ -35,6 +35,10 @@ def test_a_panorama_keeps_its_height():
     assert [detector_frame((width, 1000), 512, False)[1] for width in (2000, 10_000)] == [(512, 256), (2560, 256)]
 
 
+def test_nested_boxes_on_one_lesion_count_once():
+    assert len(merge_tiles(seen_by_tiles((20, 20, 60, 60), (25, 25, 45, 45)), TILES)) == 1
+
+
 def test_neighbours_on_a_tiles_edge_stay_apart():
     assert len(merge_tiles(seen_by_tiles((230, 10, 280, 40), (230, 45, 280, 80)), TILES)) == 2
 

@@ -28,12 +28,12 @@ def detector_frame(size_wh: Size, long_side: int, centre_crop: bool) -> tuple[np
     return box, (width, height)
 
 
-def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The IoU of boxes, broadcast against each other."""
+def overlaps(first: np.ndarray, second: np.ndarray, of_smaller: bool = False) -> np.ndarray:
+    """The IoU of boxes, broadcast against each other; or the share of the smaller one that both cover."""
     sides = np.minimum(first[..., 2:4], second[..., 2:4]) - np.maximum(first[..., :2], second[..., :2])
     shared = sides.clip(0).prod(-1)
-    areas = (first[..., 2:4] - first[..., :2]).prod(-1) + (second[..., 2:4] - second[..., :2]).prod(-1)
-    return shared / np.maximum(areas - shared, 1e-9)
+    one, other = ((boxes[..., 2:4] - boxes[..., :2]).prod(-1) for boxes in (first, second))
+    return shared / np.maximum(np.minimum(one, other) if of_smaller else one + other - shared, 1e-9)
 
 
 def decode_tile(output: np.ndarray, floor: float) -> np.ndarray:
@@ -63,7 +63,10 @@ def merge_tiles(found: list[np.ndarray], tiles: np.ndarray) -> np.ndarray:
             members += [int(other) for other in joins if regions[other, 4] >= 0.1 * regions[first, 4]]
         if members:
             merged.append([*regions[members, :2].min(0), *regions[members, 2:4].max(0), *regions[first, 4:]])
-    return np.reshape(merged[:PER_PHOTO], (-1, 6))
+    regions = np.reshape(merged[:PER_PHOTO], (-1, 6))
+    # Only small lesions call for tiles, and nested boxes on one are the same lesion. Whole leaves may lie on others.
+    nested = np.tril(overlaps(regions[:, None], regions, of_smaller=True) > SAME_BOX, -1).any(1)
+    return regions[~nested] if len(tiles) > 1 else regions
 
 
 def tile_pixels(pixels: np.ndarray, tile: np.ndarray) -> np.ndarray:
