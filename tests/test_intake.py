@@ -60,6 +60,14 @@ def test_a_name_used_again_is_kept_apart_and_a_photo_seen_again_is_corrected(tmp
     ]
 
 
+def test_a_users_own_table_in_data_raw_is_kept(tmp_path, workspace):
+    save(workspace.raw / "a.jpg")
+    text = write(workspace.raw / "photos.csv", "photo,label,notes\na.jpg,rust,by the gate").read_text()
+    add(workspace, save(tmp_path / "in" / "rust" / "b.jpg").parents[1])
+    assert [path.read_text() for path in workspace.raw.glob("photos.before-*.csv")] == [text]
+    assert len(catalog(workspace.raw).photos) == 2
+
+
 def test_a_path_that_leads_out_is_named_and_written_inside(tmp_path, workspace):
     save(tmp_path / "a.jpg")
     table = write(tmp_path / "x" / "y" / "z" / "t.csv", "photo,label\n../../../a.jpg,rust")

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-NEARLY_FULL = 20e6  # bytes
+NEARLY_FULL = 100e6  # bytes
+DISK_FULL = "the disk is full, or nearly. Make room and run again; finished work is kept."
 
 
 class LeafscoutError(Exception):
@@ -25,5 +26,5 @@ def plain_errors() -> Iterator[None]:
     except Exception:
         # The frameworks and SQLite each have an error of their own for this.
         if shutil.disk_usage(".").free < NEARLY_FULL:
-            sys.exit("Error: the disk is full. Make room and run again; finished work is kept.")
+            sys.exit(f"Error: {DISK_FULL}")
         raise

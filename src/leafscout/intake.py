@@ -62,7 +62,11 @@ def raw_table(workspace: Workspace, params: Params) -> Iterator[list[Row]]:
         before = [dict(row) for row in rows]
         yield rows
         if rows != before:
-            write_table(workspace.raw / "photos.csv", COLUMNS, rows)
+            table = workspace.raw / "photos.csv"
+            # A table of the user's own making may hold columns that are not read here.
+            if table.exists() and table.read_bytes().splitlines()[:1] != [",".join(COLUMNS).encode()]:
+                shutil.copyfile(table, table.with_name(f"photos.before-{file_digest(table)[:8]}.csv"))
+            write_table(table, COLUMNS, rows)
 
 
 def _inside(name: str) -> str:

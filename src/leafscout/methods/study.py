@@ -1,6 +1,7 @@
 """What every stage starts from: the params, the checked photos and the plan."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 from leafscout.bundle import Method, restore, store
 from leafscout.console import say
 from leafscout.detector.weights import first_weights
+from leafscout.errors import DISK_FULL, NEARLY_FULL, LeafscoutError
 from leafscout.evaluation.outcomes import Fold
 from leafscout.files import File, read_json, replacing, text_digest, write_json
 from leafscout.jobs import trim_cache, use_cache
@@ -63,6 +65,9 @@ class Study:
     @classmethod
     def open(cls) -> "Study":
         workspace = Workspace.current()
+        # DVC, which copies each stage's output, would only speak of "cache link types".
+        if shutil.disk_usage(workspace.root).free < NEARLY_FULL:
+            raise LeafscoutError(DISK_FULL)
         use_cache(workspace.jobs)
         folder = workspace.output("catalog")
         photos = [_photo(row, workspace.raw) for row in pq.read_table(folder / "photos.parquet").to_pylist()]
