@@ -37,9 +37,10 @@ patches:  # ISD4L
     model: B0  # EfficientNetV2: B0, S or M
     weights: imagenet  # or the path of timm's model.safetensors
     size: 96  # pixels
-    features: cells  # cells (every 16-pixel cell is scored), top (the paper's pooling) or deep (two depths pooled)
+    features: cells  # cells (every 16-pixel cell is scored), top (the paper's pooling) or deep (two depths pooled, and rooted)
   training:
     tune: 0  # the backbone's last stages to fine-tune: 0 for none, a number, or all
+    ridge: null  # with a frozen backbone, solve a linear head with this penalty; only `alpha` and `balanced` then apply
     hidden: 64  # units of the head's dense layer; 0 for none
     dropout: 0.2
     loss: focal  # or cross_entropy
@@ -65,6 +66,7 @@ classifier:  # HODRF's second stage, and the whole-photo baseline; the keys mean
     features: deep
   training:
     tune: 0
+    ridge: 1.5
     hidden: 0
     dropout: 0.3
     loss: cross_entropy
@@ -85,7 +87,7 @@ detector:  # HODRF's first stage, and the multi-class baseline
   model: yolo11n  # the architecture, for scratch
   size: 128  # pixels of a tile
   max_long_side: 256  # a photo is scaled to suit its regions, up to this, and covered with tiles
-  overlap: 0.2  # between tiles
+  overlap: 0.08  # between tiles
   centre_crop: false  # see only the central square, as one tile
   backgrounds: true  # train on healthy photos too
   epochs: 40
@@ -100,7 +102,7 @@ two_stage:
   side: 0.35  # l, as a share of what one tile covers
   fit_region: true  # grow the square to hold a larger region
   max_regions: 4  # the most confident ones vote
-  crops: 4  # of each photo, that the classifier also trains on; 0 for whole photos only
+  crops: 4  # of each photo, that the classifier also trains on; more from a small set; 0 for whole photos only
   vote: auto  # majority, weighted, strongest; or auto, chosen with the whole-photo weight on the inner splits
 
 promotion:  # when `retrain` replaces the champion

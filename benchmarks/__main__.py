@@ -18,6 +18,7 @@ PARTS = {
     "cold": speed.cold,
     "detector_training": speed.detector_training,
     "accuracy": accuracy.scores,
+    "seeds": accuracy.seeds,
     "ablation": accuracy.ablation,
     "fast_path": audits.fast_path,
     "placement": audits.placement,
@@ -33,7 +34,7 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all: {
 parser.add_argument("--data", type=Path, required=True, help="holds coffee/, tomato/, strawberry/, blackgram/, potato/")
 parser.add_argument("--canopies", type=Path, nargs=2, required=True, metavar=("TRAIN", "TEST"))
 parser.add_argument("--work", type=Path, required=True, help="for workspaces, which later runs use again")
-parser.add_argument("--sets", nargs="+", help="for `accuracy`; by default all")
+parser.add_argument("--sets", nargs="+", help="for `accuracy` and `seeds`; by default all")
 options = parser.parse_args()
 if unknown := set(options.parts) - PARTS.keys():
     parser.error(f"unknown parts: {', '.join(unknown)}")

@@ -1,36 +1,61 @@
 """Held-out scores on the real sets, with `standard`."""
 
+from pathlib import Path
+
 from benchmarks.bench import Bench, command
 from leafscout.files import read_json, write_text
 from leafscout.params import params_text
 
 POOLED = ["patches.backbone={size: 224, features: top}", "patches.overlap=0.5", "patches.sampling.near_symptoms=0"]
+HEADLINE = ("macro_f1", "found", "cleared", "auc", "window_auc")
+
+
+def _folds(crop: dict) -> dict[str, dict]:
+    return {f"{method}, {f['name']}": f["scores"] for method, found in crop["methods"].items() for f in found["folds"]}
+
+
+def _results(root: Path) -> dict:
+    return read_json(root / "reports" / "results.json")["crops"][""]
 
 
 def scores(bench: Bench) -> dict:
     result = {}
     for name in bench.only or bench.sets():
-        crop = read_json(bench.trained(name) / "reports" / "results.json")["crops"][""]
-        folds = {
-            f"{method}, {f['name']}": f["scores"] for method, found in crop["methods"].items() for f in found["folds"]
+        crop = _results(bench.trained(name))
+        result[name] = _folds(crop) | {
+            key: crop.get(key) for key in ("default", "differences", "regions", "random_split")
         }
-        result[name] = folds | {key: crop.get(key) for key in ("default", "differences", "regions", "random_split")}
+    return result
+
+
+def _over_seeds(root: Path, settings: list[str]) -> dict[str, dict[str, list[float]]]:
+    result: dict[str, dict[str, list[float]]] = {}
+    for seed in range(3):
+        write_text(root / "params.yaml", params_text("standard", [*settings, f"seed={seed}"]))
+        command(root, "dvc", "repro", "evaluate")
+        for fold, found in _folds(_results(root)).items():
+            for key in filter(found.__contains__, HEADLINE):
+                result.setdefault(fold, {}).setdefault(key, []).append(found[key])
+    return result
+
+
+def seeds(bench: Bench) -> dict:
+    """Three seeds of the methods that train no detector."""
+    result, sets = {}, bench.sets()
+    for name in bench.only or sets.keys() - {"canopy_two_stage"}:
+        data, settings = sets[name]
+        settings = settings if "methods=[patches]" in settings else [*settings, "methods=[classifier]"]
+        result[name] = _over_seeds(bench.init(f"{name}_seeds", data, settings), settings)
     return result
 
 
 def ablation(bench: Bench) -> dict:
     """ISD4L's claims, with its pooled head on a frozen B0: focal loss, and random rotated patches. Three seeds."""
     data, settings = bench.sets()["canopy"]
-    root, result = bench.init("ablation", data, settings), {}
+    root = bench.init("ablation", data, settings)
     variants = {
         "paper": [],
         "cross_entropy": ["patches.training.loss=cross_entropy"],
         "grid": ["patches.sampling.placement=grid"],
     }
-    for name, changes in variants.items():
-        for seed in range(3):
-            write_text(root / "params.yaml", params_text("standard", [*settings, *POOLED, *changes, f"seed={seed}"]))
-            command(root, "dvc", "repro", "evaluate")
-            found = read_json(root / "reports" / "metrics.json")["patches"]
-            result[f"{name}, seed {seed}"] = {key: found[key] for key in ("found", "cleared", "auc", "window_auc")}
-    return result
+    return {name: _over_seeds(root, [*settings, *POOLED, *changes]) for name, changes in variants.items()}

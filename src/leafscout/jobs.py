@@ -147,13 +147,14 @@ def work_through(title: str, jobs: Sequence[Job[Any]], run: Callable[[list[Job[A
     distinct = {job.folder: job for job in jobs}.values()
     if waiting := [job for job in distinct if not job.done]:
         say(f"{title}: {len(waiting)} to do, {len(distinct) - len(waiting)} done before")
-        for _ in progress(run(waiting), title, len(waiting)):
-            pass
+        with threadpool_limits(1, "blas"):  # its idle threads would spin on the cores that the networks need
+            for _ in progress(run(waiting), title, len(waiting)):
+                pass
 
 
 def run_here(title: str, jobs: Sequence[Job[Any]], workers: int = 1) -> None:
     # Daemon threads, so that Ctrl-C does not wait for a fit to end.
-    with threadpool_limits(1, "blas"), ThreadPool(workers) as pool:
+    with ThreadPool(workers) as pool:
         work_through(title, jobs, lambda waiting: pool.imap_unordered(Job.ensure, waiting))
 
 

@@ -81,6 +81,7 @@ class PooledBackboneParams(BackboneParams):
 
 class TrainingParams(Section):
     tune: Whole | Literal["all"]
+    ridge: Annotated[float, Field(gt=0)] | None = None
     hidden: Whole
     dropout: Annotated[float, Field(ge=0, lt=1)]
     loss: Literal["focal", "cross_entropy"]

@@ -67,6 +67,8 @@ def build(params: BackboneParams, weights: File) -> keras.Model:
         names = ["block6a_expand_activation"] * (params.features == "deep") + ["top_activation"]
         maps = [network.get_layer(name).output for name in names]
         last, features = maps[-1], keras.ops.concatenate([keras.layers.GlobalAveragePooling2D()(m) for m in maps], -1)
+        if params.features == "deep":  # a signed square root, so that a few strong features do not drown the rest
+            features = features * keras.ops.rsqrt(keras.ops.abs(features) + 0.01)
     return keras.Model(network.input, [keras.layers.Reshape((-1, features.shape[-1]))(features), last])
 
 

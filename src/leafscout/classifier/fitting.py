@@ -6,6 +6,7 @@ import numpy as np
 
 from leafscout.bundle import Graph, Network
 from leafscout.children import in_child
+from leafscout.classifier.ridge import fit_ridge
 from leafscout.classifier.weights import imagenet_weights
 from leafscout.diagnosis.engine import engine
 from leafscout.diagnosis.head import save_head
@@ -79,8 +80,11 @@ def fit_frozen(
         raise LeafscoutError("no patch shows a symptom large enough to learn: lower `patches.sampling.side`")
     shown = np.repeat(shown, [len(rows) for rows, _ in embedded], axis=0)
     healthy = labels.tolist().index(HEALTHY) if HEALTHY in labels else None
-    arguments = features, targets, shown, len(labels), healthy, params, seed
-    heads = in_child("leafscout.classifier.heads:fit_heads", *arguments, keep=True)
+    if params.ridge:
+        heads = [fit_ridge(features[rows], targets[rows], len(labels), healthy, params) for rows in shown.T]
+    else:
+        arguments = features, targets, shown, len(labels), healthy, params, seed
+        heads = in_child("leafscout.classifier.heads:fit_heads", *arguments, keep=True)
     files = [save_head(job_folder() / f"head_{number}.npz", layers) for number, layers in enumerate(heads)]
     return [Network(backbone, file, tuple(labels.tolist())) for file in files]
 

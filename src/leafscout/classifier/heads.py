@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from leafscout.classifier.balance import label_weights
 from leafscout.diagnosis.head import Layers
 from leafscout.params import TrainingParams
 
@@ -19,15 +20,6 @@ def focal_loss(gamma: float) -> Any:
         return -keras.ops.power(keras.ops.maximum(1 - keras.ops.exp(log_p), 1e-7), gamma) * log_p
 
     return loss
-
-
-def label_weights(counts: np.ndarray, healthy: int | None, params: TrainingParams) -> np.ndarray:
-    weights = np.full(len(counts), 1.0)
-    if params.balanced:
-        weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
-    if healthy is not None:  # doubled, so that alpha 0.5 gives the printed formula
-        weights *= 2 * np.where(np.arange(len(counts)) == healthy, params.alpha, 1 - params.alpha)
-    return weights
 
 
 def attach_heads(features: Any, heads: int, labels: int, params: TrainingParams) -> Any:

@@ -11,7 +11,8 @@ import numpy as np
 
 from leafscout.bundle import Network
 from leafscout.classifier.backbone import build, export
-from leafscout.classifier.heads import attach_heads, compile_for_training, head_arrays, label_weights, learning_rate
+from leafscout.classifier.balance import label_weights
+from leafscout.classifier.heads import attach_heads, compile_for_training, head_arrays, learning_rate
 from leafscout.console import say
 from leafscout.diagnosis.head import save_head
 from leafscout.files import File, replacing

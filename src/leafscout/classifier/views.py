@@ -15,7 +15,7 @@ from leafscout.patches.shards import write_shard
 from leafscout.photos.decoding import decode
 from leafscout.photos.record import HEALTHY, Photo, Picture
 
-SMALLEST_VIEW = 0.7  # of each side, so that a view seldom loses the symptoms
+VIEWS = ((0.7, 1), (0.4, 0.7))  # of each side, by turns: most of the photo, and a close-up
 JITTER = 0.15  # of a crop's side
 
 
@@ -27,23 +27,26 @@ def _varied(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return image.clip(0, 255).astype(np.uint8)
 
 
-def _shard(picture: Picture, boxes: np.ndarray, labels: Sequence[str], size: int, rng: np.random.Generator) -> File:
-    pixels = decode(picture.file.path, min(1, size / (boxes[:, 2:] - boxes[:, :2]).min()))
+def _shard(
+    picture: Picture, boxes: np.ndarray, labels: Sequence[str], size: int, finest: float, rng: np.random.Generator
+) -> File:
+    pixels = decode(picture.file.path, min(finest, size / (boxes[:, 2:] - boxes[:, :2]).min()))
     first, *others = cut_upright(pixels, picture.size_wh, boxes, size)
     images = [first, *(_varied(image, rng) for image in others)]
     return write_shard(job_folder() / "shard.parquet", images, labels, views_of(boxes))
 
 
 def whole_views(picture: Picture, label: str, count: int, centre_crop: bool, size: int, seed: int) -> File:
-    """The photo as it will be seen, and then varied views of most of it."""
+    """The photo as it will be seen, and then varied views of parts of it."""
     rng, frame = photo_rng(picture, seed), frame_box(picture.size_wh, centre_crop)
-    kept = rng.uniform(SMALLEST_VIEW, 1, (count - 1, 2)) * (frame[2:] - frame[:2])
+    least, most = np.resize(VIEWS, (count - 1, 2)).T[..., None]
+    kept = rng.uniform(least, most, (count - 1, 2)) * (frame[2:] - frame[:2])
     corners = rng.uniform(frame[:2], frame[2:] - kept)
-    return _shard(picture, np.r_[frame[None], np.c_[corners, corners + kept]], [label] * count, size, rng)
+    return _shard(picture, np.r_[frame[None], np.c_[corners, corners + kept]], [label] * count, size, 1, rng)
 
 
 def region_views(
-    photo: Photo, alarms: np.ndarray, count: int, extent: float, voting: Voting, size: int, seed: int
+    photo: Photo, alarms: np.ndarray, count: int, extent: float, voting: Voting, size: int, finest: float, seed: int
 ) -> File:
     """Crops about a diseased photo's regions; or about a healthy one's false alarms, and then anywhere on it."""
     rng, size_wh = photo_rng(photo.picture, seed), photo.picture.size_wh
@@ -57,4 +60,4 @@ def region_views(
         boxes, labels = np.array([region.xyxy for region in regions]), [region.label for region in regions]
     squares = region_squares(boxes, extent, voting, size_wh)
     moved = squares + rng.uniform(-JITTER, JITTER, squares.shape) * (squares[:, 2:3] - squares[:, :1])
-    return _shard(photo.picture, region_squares(moved, extent / 1.2, voting, size_wh), labels, size, rng)
+    return _shard(photo.picture, region_squares(moved, extent / 1.2, voting, size_wh), labels, size, finest, rng)

@@ -8,7 +8,7 @@ from leafscout.params import BackboneParams
 
 REPOSITORIES = {
     "B0": "timm/tf_efficientnetv2_b0.in1k",
-    "S": "timm/tf_efficientnetv2_s.in21k_ft_in1k",
+    "S": "timm/tf_efficientnetv2_s.in21k",  # tuned further on ImageNet-1k, it tells leaves apart less well
     "M": "timm/tf_efficientnetv2_m.in21k_ft_in1k",
 }
 

@@ -43,7 +43,7 @@ def init(
 
 def check(path: Photos, settings: Settings = None, as_json: Json = False) -> None:
     """Say what was read and what is wrong, before any training. Exits 0 when the photos can be trained on."""
-    from leafscout.methods.plan import make_plan
+    from leafscout.methods.plan import make_plan, plan_lines
     from leafscout.photos.catalog import Catalog, counts, read_catalog
     from leafscout.photos.problems import Problem
 
@@ -61,10 +61,7 @@ def check(path: Photos, settings: Settings = None, as_json: Json = False) -> Non
         print(f"{seen['photos']} photos ({seen['unlabelled']} unlabelled), {seen['regions']} regions of disease")
         for key in ("labels", "fields"):
             print(f"{key}: {', '.join(f'{name} {count}' for name, count in seen[key].items()) or 'none'}")
-        for crop, methods in plan.items():
-            for method, reason in methods.items():
-                print(f"{crop and crop + ', '}{method}: {f'skipped, as {reason}' if reason else 'can run'}")
-        print("\n".join(map(str, problems)) or "No problems.")
+        print(*plan_lines(plan, "can run"), "\n".join(map(str, problems)) or "No problems.", sep="\n")
     raise Exit(int(any(problem.severity == "error" for problem in problems)))
 
 

@@ -13,6 +13,7 @@ from leafscout.patches.geometry import CELL, Size, frame_box, squares_inside, wi
 from leafscout.photos.record import HEALTHY
 
 TINY = 1e-9
+FINEST = 3072  # pixels along a photo: crops from a finer decoding cost three times as much, and score no better
 TOP_WINDOWS = 0.5  # windows within this share of the best one's score name the disease
 
 
@@ -147,13 +148,19 @@ def gather(method: Method, look: Look, size_wh: Size) -> Evidence:
 def decode_scale(method: Method, size_wh: Size) -> float:
     """The share of its full size that a method needs a photo decoded at."""
     needs = [method.whole.backbone.size / min(size_wh)] if method.whole else []
-    if method.detector:
-        needs.append(detector_scale(method.detector, size_wh))
     if method.network and method.detector and method.voting:
-        needs.append(method.network.backbone.size / (method.voting.side * tile_extent(method.detector, size_wh)))
+        needs.append(crop_scale(method.detector, method.voting, method.network.backbone.size, size_wh))
+    elif method.detector:
+        needs.append(detector_scale(method.detector, size_wh))
     elif method.network:
         needs.append(method.network.backbone.size / (method.window * min(size_wh)))
     return jpeg_scale(max(needs))
+
+
+def crop_scale(detector: Detector, voting: Voting, size: int, size_wh: Size) -> float:
+    """The scale that the second stage's crops are cut at, in training too. One decoding serves both stages."""
+    wanted = min(size / (voting.side * tile_extent(detector, size_wh)), FINEST / length_of(size_wh))
+    return max(jpeg_scale(wanted), detector_scale(detector, size_wh))
 
 
 def detector_scale(detector: Detector, size_wh: Size) -> float:

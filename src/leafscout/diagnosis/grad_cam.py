@@ -12,6 +12,8 @@ def grad_cam(network: Network, image: np.ndarray, label: str) -> np.ndarray:
     features, maps = engine(network.backbone)([image])[0], engine(network.backbone, 1)([image])[0]
     # The features end with this map's channel means, which spread their gradient evenly over its cells.
     slope = gradient(network.head, features, network.labels.index(label))[-maps.shape[-1] :] / maps[..., 0].size
+    means = maps.mean((0, 1))  # `deep` features are their roots, which are steeper where a mean is small
+    slope *= np.abs(features[0, -len(means) :]) / (np.abs(means) + 1e-3)
     alpha = 1 / np.maximum(2 + maps.sum((0, 1)) * slope, 1e-3)
     heat = np.maximum((maps * alpha * np.maximum(slope, 0)).sum(-1), 0)
     return (heat - heat.min()) / (np.ptp(heat) + 1e-9)

@@ -3,6 +3,7 @@
 `diagnose` calls these directly. Validation calls the same functions as cached jobs.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -45,6 +46,12 @@ def looking_at(pixels: np.ndarray, size_wh: Size) -> Look:
     return lambda name, *arguments: LOOKS[name](pixels, size_wh, *arguments)
 
 
+@functools.lru_cache(maxsize=2)
+def _decoded(picture: Picture, scale: float) -> np.ndarray:
+    """Kept, since a method takes several looks at one photo in a row."""
+    return decode(picture.file.path, scale)
+
+
 def look_once(picture: Picture, scale: float, name: str, *arguments: Any) -> np.ndarray:
-    seen = looking_at(decode(picture.file.path, scale), picture.size_wh)(name, *arguments)
+    seen = looking_at(_decoded(picture, scale), picture.size_wh)(name, *arguments)
     return seen if name == "regions" else seen.astype(np.float16)

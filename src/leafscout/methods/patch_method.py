@@ -16,7 +16,7 @@ from leafscout.methods.scoring import Seen, evidence_of, fitted_inner_splits, sh
 from leafscout.methods.study import Fit, Fits, Study, title
 from leafscout.params import PatchParams, ValidationParams
 from leafscout.photos.record import HEALTHY, Photo
-from leafscout.photos.splits import Split, deal, patch_folds, trainable
+from leafscout.photos.splits import Split, patch_folds, sample_of, trainable
 
 REMEMBER_UP_TO = 100  # photos. A photo's window features take about 8 MB, so larger sets compute them as needed.
 INNER_PHOTOS = 40  # scored in each inner split
@@ -43,11 +43,6 @@ def in_full(method: Method) -> Method:
     return replace(method, network=network, overlap=max(0.5, method.overlap))
 
 
-def _some_of(photos: Sequence[Photo], seed: int) -> list[Photo]:
-    folds = deal(photos, -(-len(photos) // INNER_PHOTOS), seed)
-    return [photo for photo, fold in zip(photos, folds, strict=True) if fold == 0]
-
-
 def _found(fit: Fit, seen: Seen) -> int:
     return sum(photo.label != HEALTHY and fit.inner[photo.digest] != HEALTHY for photo, _ in seen)
 
@@ -64,7 +59,7 @@ def fit_patches(train: Sequence[Photo], shards: Sequence[File | None], recipe: R
     pairs = [
         (replace(method, network=network), photo)
         for network, split in zip(networks[1:], inner, strict=True)
-        for photo in _some_of(split.test, recipe.seed)
+        for photo in sample_of(split.test, INNER_PHOTOS, recipe.seed)
     ]
     seen = [(photo, evidence_of(judge, photo, recipe.remember)) for judge, photo in pairs]
     fast = with_rule(method, seen, params.threshold)

@@ -27,6 +27,14 @@ def obstacle(method: str, train: Sequence[Photo], least: int = 1) -> str:
     return ""
 
 
+def plan_lines(plan: Plan, running: str) -> list[str]:
+    return [
+        f"{crop and crop + ', '}{method}: {f'skipped, as {reason}' if reason else running}"
+        for crop, methods in plan.items()
+        for method, reason in methods.items()
+    ]
+
+
 def by_crop(photos: Sequence[Photo]) -> dict[str, list[Photo]]:
     """Labelled photos, in an order that does not depend on their names."""
     crops = defaultdict(list)

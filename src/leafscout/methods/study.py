@@ -16,7 +16,7 @@ from leafscout.errors import DISK_FULL, NEARLY_FULL, LeafscoutError
 from leafscout.evaluation.outcomes import Fold
 from leafscout.files import File, read_json, replacing, text_digest, write_json
 from leafscout.jobs import trim_cache, use_cache
-from leafscout.methods.plan import Plan, by_crop, make_plan, obstacle, usable_hold_outs
+from leafscout.methods.plan import ENOUGH, Plan, by_crop, make_plan, obstacle, plan_lines, usable_hold_outs
 from leafscout.params import Params, read_params
 from leafscout.photos.catalog import read_catalog
 from leafscout.photos.problems import refuse_errors, summarise
@@ -85,7 +85,7 @@ class Study:
         last = max(photo.batch for photo in self.photos)
         due = last - (last - 1) % self.params.validation.every
         early = [photo for photo in photos if photo.batch <= due or photo.split]
-        return photos if obstacle("classifier", trainable(early), 3) else early
+        return photos if obstacle("classifier", trainable(early), ENOUGH) else early
 
     def hold_outs(self, photos: list[Photo]) -> tuple[str, list[Split]]:
         scheme, splits = usable_hold_outs(photos, self.params)
@@ -138,9 +138,7 @@ def write_catalog(workspace: Workspace) -> None:
     refuse_errors(problems := catalog.problems + found, "data/raw")
     if problems:
         say(summarise(problems))
-    for crop, methods in plan.items():
-        for method, reason in methods.items():
-            say(f"{crop and crop + ', '}{method}: {f'skipped, as {reason}' if reason else 'will run'}")
+    say("\n".join(plan_lines(plan, "will run")))
     if any(not methods[name] for methods in plan.values() for name in ("two_stage", "detector")):
         first_weights(params.detector.weights, DOWNLOADS)
     with replacing(workspace.output("catalog")) as draft:

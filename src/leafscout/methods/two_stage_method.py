@@ -7,7 +7,7 @@ import numpy as np
 
 from leafscout.bundle import Detector, Method, Vote, Voting
 from leafscout.classifier.views import region_views
-from leafscout.diagnosis.evidence import detector_scale, tile_extent
+from leafscout.diagnosis.evidence import crop_scale, detector_scale, tile_extent
 from leafscout.evaluation.metrics import macro_f1
 from leafscout.files import File
 from leafscout.jobs import Job
@@ -16,6 +16,7 @@ from leafscout.methods.scoring import evidence_of, remembered, with_rule
 from leafscout.methods.study import Fit
 from leafscout.params import TwoStageParams
 from leafscout.photos.record import HEALTHY, Photo
+from leafscout.photos.splits import sample_of
 
 # A tie on the inner splits goes to the earlier.
 CHOICES: tuple[tuple[Vote, float], ...] = (
@@ -26,6 +27,8 @@ CHOICES: tuple[tuple[Vote, float], ...] = (
     ("weighted", 0.75),
     ("majority", 0),
 )
+FEW = 160  # photos. For each halving below this, a photo gives twice the crops, up to eight times as many.
+INNER_PHOTOS = 100  # scored in each inner split but the first, which the methods are compared on
 
 
 def _detector(finder: Fit) -> Detector:
@@ -41,16 +44,26 @@ def crop_jobs(
     train: Sequence[Photo], finder: Fit, recipe: Recipe, params: TwoStageParams
 ) -> list[tuple[Photo, Job[File]]]:
     """False alarms come only from the healthy photos that the detector was not fitted on."""
-    detector, jobs = _detector(finder), []
+    detector, voting, size, jobs = _detector(finder), _voting(params), recipe.backbone.size, []
+    count = params.crops * 2 ** int(np.clip(np.log2(FEW / len(train)), 0, 3))
     for photo in train:
         if params.crops and (photo.regions or photo.label == HEALTHY):
             picture, alarms = photo.picture, np.empty((0, 6))
             if photo.label == HEALTHY and photo.digest in finder.inner:
                 alarms = remembered(picture, detector_scale(detector, picture.size_wh))("regions", detector)
-            settings = params.crops, tile_extent(detector, picture.size_wh), _voting(params), recipe.backbone.size
+            scale = crop_scale(detector, voting, size, picture.size_wh)
+            settings = count, tile_extent(detector, picture.size_wh), voting, size, scale
             job = Job(f"crops of {photo.name}", region_views, replace(photo, unit=""), alarms, *settings, recipe.seed)
             jobs.append((photo, job))
     return jobs
+
+
+def _choices(detector: Detector, params: TwoStageParams) -> Sequence[tuple[Vote, float]]:
+    if params.vote != "auto":
+        return [(params.vote, 0)]
+    # Lesions that need tiles are too small for the whole photo to show, and one is enough.
+    tiled = detector.long_side > detector.graph.size
+    return sorted(CHOICES, key=lambda choice: (choice[1], choice[0] != "strongest")) if tiled else CHOICES
 
 
 def fit_two_stage(train: Sequence[Photo], finder: Fit, recipe: Recipe, params: TwoStageParams) -> Fit:
@@ -59,8 +72,9 @@ def fit_two_stage(train: Sequence[Photo], finder: Fit, recipe: Recipe, params: T
         train, [(photo, job.result()) for photo, job in crop_jobs(train, finder, recipe, params)]
     )
     labels = tuple(sorted({*wholes[0].labels, *networks[0].labels}))
-    fits = []
-    for vote, weight in CHOICES if params.vote == "auto" else ((params.vote, 0),):
+    fits, inner = [], [split.test for split in recipe.inner(train)]
+    checks = inner[:1] + [sample_of(photos, INNER_PHOTOS, recipe.seed) for photos in inner[1:]]
+    for vote, weight in _choices(_detector(finder), params):
         voting = replace(_voting(params), vote=vote, whole_weight=weight)
         method, *judges = (
             Method(
@@ -74,8 +88,8 @@ def fit_two_stage(train: Sequence[Photo], finder: Fit, recipe: Recipe, params: T
             )
             for network, whole in zip(networks, wholes, strict=True)
         )
-        pairs = zip(judges, recipe.inner(train), strict=True)
-        seen = [(photo, evidence_of(judge, photo)) for judge, split in pairs for photo in split.test]
+        pairs = zip(judges, checks, strict=True)
+        seen = [(photo, evidence_of(judge, photo)) for judge, photos in pairs for photo in photos]
         fit = with_rule(method, seen, 0.5 if vote == "majority" else None)
         said = [fit.inner[photo.digest] for photo, _ in seen]
         fits.append((macro_f1([photo for photo, _ in seen], said) if seen else 0, fit))

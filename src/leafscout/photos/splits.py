@@ -45,6 +45,12 @@ def deal(photos: Sequence[Photo], count: int, seed: int) -> list[int]:
     return [fold_of[photo.unit] for photo in photos]
 
 
+def sample_of(photos: Sequence[Photo], most: int, seed: int) -> list[Photo]:
+    """All of the photos, or else one even share of them, with no more than about `most`."""
+    folds = deal(photos, -(-len(photos) // most), seed)
+    return [photo for photo, fold in zip(photos, folds, strict=True) if fold == 0]
+
+
 def k_fold(photos: Sequence[Photo], count: int, seed: int) -> list[Split]:
     fold_of = dict(zip((photo.unit for photo in photos), deal(photos, count, seed), strict=True))
     folds = sorted(set(fold_of.values()))

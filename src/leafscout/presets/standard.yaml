@@ -4,6 +4,6 @@ patches:
   backbone: {size: 288}
   training: {epochs: 4}
 classifier:
-  views: 4
+  views: 6
   backbone: {model: S, size: 320}
 detector: {weights: yolo11n.pt, size: 256, max_long_side: 2048, epochs: 120, max_steps: 1400}
