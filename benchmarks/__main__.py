@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from benchmarks import accuracy, audits, scale, speed
+from benchmarks import accuracy, audits, interfaces, scale, speed
 from benchmarks.bench import Bench
 from leafscout.jobs import use_cache
 
@@ -27,6 +27,8 @@ PARTS = {
     "suggest": audits.suggest,
     "check": scale.check,
     "night": scale.night,
+    "commands": interfaces.commands,
+    "memory": interfaces.memory,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -7,10 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.bench import Bench, command, rows_of
-from leafscout.files import remove
+from benchmarks.bench import SCRATCH, Bench, command, rows_of
+from leafscout.files import remove, write_text
+from leafscout.params import params_text
 
 NIGHT_PHOTOS = int(os.environ.get("NIGHT_PHOTOS", "1000"))
+BRIEF = ["detector.max_steps=50", "validation={folds: 2, inner_fits: 0}"]
 
 
 def check(bench: Bench) -> dict:
@@ -37,7 +39,7 @@ def _gigabytes(*folders: Path) -> float:
     return round(sum(files.values()) / 1e9, 2)
 
 
-def _crops(bench: Bench, folder: Path, count: int, seed: int) -> None:
+def write_pieces(bench: Bench, folder: Path, count: int, seed: int) -> None:
     """12 MP pieces of the canopies. They overlap, so they are for timing only."""
     rng, rows = np.random.default_rng(seed), rows_of(bench.canopies / "photos.csv")
     for index, row in enumerate(rows.itertuples()):
@@ -51,14 +53,20 @@ def _crops(bench: Bench, folder: Path, count: int, seed: int) -> None:
 
 
 def night(bench: Bench) -> dict:
-    """A first retraining on NIGHT_PHOTOS photos of 12 MP, and then one that adds 50."""
+    """A night that adds 50 photos of 12 MP to NIGHT_PHOTOS, with all four methods.
+
+    The run before it is there to fill each photo's cache and to make a champion, so its fits are cut short. No night
+    can use an earlier night's fits.
+    """
     remove(bench.work / "night")
     with tempfile.TemporaryDirectory() as name:
-        _crops(bench, Path(name), NIGHT_PHOTOS, 0)
-        root = bench.init("night", Path(name), ["detector.weights=scratch"])
+        write_pieces(bench, Path(name), NIGHT_PHOTOS, 0)
+        root = bench.init("night", Path(name), [SCRATCH, *BRIEF])
     own = {"LEAFSCOUT_JOBS": str(root / ".leafscout" / "jobs")}
-    first = command(root, "python", "flows/retrain.py", **own)
-    _crops(bench, root / "data" / "inbox" / "tonight", 50, 1)
-    second, photos = command(root, "python", "flows/retrain.py", **own), _gigabytes(root / "data" / "raw")
-    derived = _gigabytes(root) - 2 * photos - _gigabytes(root / "data" / "taken")  # DVC's cache holds the photos too
-    return {"first": first, "night": second, "photos_gb": photos, "derived_gb": round(derived, 2)}
+    command(root, "python", "flows/retrain.py", **own)
+    write_text(root / "params.yaml", params_text("standard", [SCRATCH]))
+    write_pieces(bench, root / "data" / "inbox" / "tonight", 50, 1)
+    before, spent = _gigabytes(root), command(root, "python", "flows/retrain.py", **own)
+    photos, after = _gigabytes(root / "data" / "raw"), _gigabytes(root)
+    derived = after - 2 * photos - _gigabytes(root / "data" / "taken")  # DVC's cache holds the photos too
+    return spent | {"photos_gb": photos, "derived_gb": round(derived, 2), "added_gb": round(after - before, 2)}

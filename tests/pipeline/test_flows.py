@@ -55,12 +55,12 @@ def test_a_season_of_retraining(tmp_path, unseen):
     assert "in sync" in run(root, "dvc", "status", "--cloud")
     assert not run(root, "git", "status", "--porcelain")
 
-    # Swapped labels arrive, and the run is killed once DVC has begun to replace its outputs.
+    # Shuffled labels arrive, and the run is killed once DVC has begun to replace its outputs.
     table = pd.read_csv(root / "data" / "raw" / "photos.csv").query("split != 'gate'")
-    paths = {key: [str(root / "data" / "raw" / name) for name in table[key]] for key in ("photo", "annotation")}
-    (root / "data" / "inbox" / "swapped").mkdir()
-    swapped = pd.DataFrame(paths | {"label": table.label.replace({"rust": "blight", "blight": "rust"})})
-    swapped.to_csv(root / "data" / "inbox" / "swapped" / "photos.csv", index=False)
+    table = table.assign(**{key: f"{root}/data/raw/" + table[key] for key in ("photo", "annotation")})
+    shuffled = table[["label", "annotation"]].sample(frac=1, random_state=0).assign(photo=table.photo.to_numpy())
+    (root / "data" / "inbox" / "shuffled").mkdir()
+    shuffled.to_csv(root / "data" / "inbox" / "shuffled" / "photos.csv", index=False)
     shards = (root / "data" / "patches" / "index.json").read_text()
     with started(root, *RETRAIN):
         wait_for(lambda: (root / "data" / "patches" / "index.json").read_text() != shards)

@@ -13,7 +13,7 @@ from leafscout.patches.geometry import CELL, Size, frame_box, squares_inside, wi
 from leafscout.photos.record import HEALTHY
 
 TINY = 1e-9
-FINEST = 3072  # pixels along a photo: crops from a finer decoding cost three times as much, and score no better
+FINEST = 2560  # pixels along a photo: crops from a finer decoding cost three times as much, and score no better
 TOP_WINDOWS = 0.5  # windows within this share of the best one's score name the disease
 
 
