@@ -3,16 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leafscout.bundle import Detector, Graph, Voting
 from leafscout.detector.augmentation import quarter_turned
 from leafscout.detector.dataset import teaches_detector, write_tiles
 from leafscout.detector.weights import first_weights
-from leafscout.diagnosis.evidence import region_vote
+from leafscout.diagnosis.evidence import crop_scale, region_vote
 from leafscout.diagnosis.regions import detector_frame, merge_tiles
 from leafscout.errors import LeafscoutError
 from leafscout.patches.geometry import grid
 from tests.making import box_mask, catalog, params, record, save
 
-TILES = grid((1000, 700), 256, 0.2)
+TILES = grid((1000, 700), 256, params().detector.overlap)
 
 
 def seen_by_tiles(*lesions):
@@ -55,6 +56,15 @@ def test_neighbours_on_a_tiles_edge_stay_apart():
 )
 def test_the_region_vote(vote, opinions, winner):
     assert region_vote(np.array(opinions, float), np.ones(len(opinions)), vote).argmax() == winner
+
+
+@pytest.mark.parametrize(
+    ("size_wh", "long_side", "scale"),
+    [((6000, 4000), 1792, 0.5), ((3648, 5472), 1792, 0.5), ((4000, 3000), 1792, 1), ((6000, 4000), 4096, 1)],
+)
+def test_a_large_photo_is_decoded_at_half_size_unless_the_detector_needs_more(size_wh, long_side, scale):
+    detector = Detector(Graph(None, None, 256), (), long_side, False, 0.1, 0)
+    assert crop_scale(detector, Voting(0.35, True, 4), 320, size_wh) == scale
 
 
 @pytest.mark.parametrize("turns", range(4))

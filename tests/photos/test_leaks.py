@@ -66,6 +66,14 @@ def test_no_split_trains_on_a_held_out_or_pinned_unit(rows):
             assert shown == allowed - {photo.unit for photo in part.test}
 
 
+@given(st.integers(0, 200), st.integers(10, 50))
+def test_a_sample_is_bounded_and_keeps_both_labels(pairs, most):
+    photos = [record(str(n), ["healthy", "rust"][n % 2]) for n in range(2 * pairs + 2)]
+    sample = splits.sample_of(photos, most, 0)
+    assert min(len(photos), most // 2) <= len(sample) <= most
+    assert {photo.label for photo in sample} == {"healthy", "rust"}
+
+
 def test_the_scheme_follows_the_data():
     photos = [record(str(n), ["healthy", "rust"][n % 2]) for n in range(50)]
     fields = [record(str(n), "rust", field="ab"[n % 2]) for n in range(8)]

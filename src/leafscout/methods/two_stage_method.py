@@ -18,12 +18,13 @@ from leafscout.params import TwoStageParams
 from leafscout.photos.record import HEALTHY, Photo
 from leafscout.photos.splits import sample_of
 
-# A tie on the inner splits goes to the earlier.
+# The vote, and the weight of the whole-photo opinion. The first carries best to photos of another style.
+CLEAR_LEAD = 0.02  # of macro F1 on the inner splits, which any other needs over the first
 CHOICES: tuple[tuple[Vote, float], ...] = (
-    ("weighted", 0.5),
-    ("strongest", 0.5),
     ("weighted", 0),
     ("strongest", 0),
+    ("weighted", 0.5),
+    ("strongest", 0.5),
     ("weighted", 0.75),
     ("majority", 0),
 )
@@ -61,9 +62,8 @@ def crop_jobs(
 def _choices(detector: Detector, params: TwoStageParams) -> Sequence[tuple[Vote, float]]:
     if params.vote != "auto":
         return [(params.vote, 0)]
-    # Lesions that need tiles are too small for the whole photo to show, and one is enough.
-    tiled = detector.long_side > detector.graph.size
-    return sorted(CHOICES, key=lambda choice: (choice[1], choice[0] != "strongest")) if tiled else CHOICES
+    tiled = detector.long_side > detector.graph.size  # one small lesion may then stand among many false alarms
+    return (CHOICES[1], CHOICES[0], *CHOICES[2:]) if tiled else CHOICES
 
 
 def fit_two_stage(train: Sequence[Photo], finder: Fit, recipe: Recipe, params: TwoStageParams) -> Fit:
@@ -72,7 +72,8 @@ def fit_two_stage(train: Sequence[Photo], finder: Fit, recipe: Recipe, params: T
         train, [(photo, job.result()) for photo, job in crop_jobs(train, finder, recipe, params)]
     )
     labels = tuple(sorted({*wholes[0].labels, *networks[0].labels}))
-    fits, inner = [], [split.test for split in recipe.inner(train)]
+    fits: list[tuple[float, Fit]] = []
+    inner = [split.test for split in recipe.inner(train)]
     checks = inner[:1] + [sample_of(photos, INNER_PHOTOS, recipe.seed) for photos in inner[1:]]
     for vote, weight in _choices(_detector(finder), params):
         voting = replace(_voting(params), vote=vote, whole_weight=weight)
@@ -92,6 +93,7 @@ def fit_two_stage(train: Sequence[Photo], finder: Fit, recipe: Recipe, params: T
         seen = [(photo, evidence_of(judge, photo)) for judge, photos in pairs for photo in photos]
         fit = with_rule(method, seen, 0.5 if vote == "majority" else None)
         said = [fit.inner[photo.digest] for photo, _ in seen]
-        fits.append((macro_f1([photo for photo, _ in seen], said) if seen else 0, fit))
+        score = macro_f1([photo for photo, _ in seen], said) if seen else 0
+        fits.append((score - CLEAR_LEAD * bool(fits), fit))
     best = max(fits, key=lambda pair: pair[0])[1]
     return Fit(best.method, {digest: said for digest, said in best.inner.items() if digest in finder.inner})
