@@ -11,6 +11,8 @@ import openvino as ov
 from leafscout.bundle import Graph, verified
 
 _compiling = threading.Lock()
+# OpenVINO's first read of a tensor lets go of the GIL while it holds a C++ lock, so two at once would hang for ever.
+_ = ov.Tensor(ov.Type.u8, [1]).data
 
 
 class Engine:
