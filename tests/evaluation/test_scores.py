@@ -65,7 +65,8 @@ def test_calibration_tames_an_overconfident_model():
 
 def test_a_sensitivity_has_a_price():
     rule = Rule(0.5, healthy_scores=(0.1, 0.2, 0.3, 0.45), diseased_scores=(0.25, 0.6, 0.7, 0.9))
-    assert [threshold_for(rule, share) for share in (0.75, 1)] == [(0.6, 0), (0.25, 0.5)]
+    assert [threshold_for(rule, share) for share in (0.75, 1)] == [(0.5, 0), (0.25, 0.5)]
+    assert threshold_for(Rule(0.4, 1, 1, rule.healthy_scores, rule.diseased_scores), 0.75) == (0.6, 0)
 
 
 def test_a_second_disease_needs_a_strong_region_of_its_own():

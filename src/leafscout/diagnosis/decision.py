@@ -63,11 +63,15 @@ def decide(method: Method, evidence: Evidence, threshold: float | None = None) -
 
 
 def threshold_for(rule: Rule, sensitivity: float) -> tuple[float, float]:
-    """The highest threshold that finds this share of the out-of-fold diseased photos, and its false alarm rate."""
+    """A threshold that finds this share of the out-of-fold diseased photos, and its false alarm rate.
+
+    It is the highest that does so, unless that is above the rule's own and spares no false alarm.
+    """
     if not 0 < sensitivity <= 1:
         raise LeafscoutError(f"the sensitivity is {sensitivity}; give a share between 0 and 1, such as 0.98")
     if not (rule.diseased_scores and rule.healthy_scores):
         raise LeafscoutError("this model has no out-of-fold scores of healthy and diseased photos to set a sensitivity")
     scores = sorted(rule.diseased_scores, reverse=True)
     threshold = scores[math.ceil(sensitivity * len(scores) - 1e-9) - 1]
-    return threshold, float(np.mean(np.array(rule.healthy_scores) >= threshold))
+    alarms, usual = (float(np.mean(np.array(rule.healthy_scores) >= cut)) for cut in (threshold, rule.threshold))
+    return min(threshold, rule.threshold) if alarms == usual else threshold, alarms

@@ -14,6 +14,8 @@ from leafscout.photos.record import HEALTHY
 
 TINY = 1e-9
 FINEST = 2560  # pixels along a photo: crops from a finer decoding cost three times as much, and score no better
+NEAR_ODDS = 8  # a photo whose odds fall short of the threshold's by less than this factor gets a second look
+SECOND_LOOKS = 8  # windows
 TOP_WINDOWS = 0.5  # windows within this share of the best one's score name the disease
 
 
@@ -91,26 +93,47 @@ def _cell_map(opinions: np.ndarray, tiles: np.ndarray, scaled: Size) -> np.ndarr
     return canvas
 
 
-def _patches(method: Method, look: Look, size_wh: Size) -> Evidence:
-    assert method.network
-    size = method.network.backbone.size
-    features = look("windows", method.network.backbone, method.window, method.overlap)
-    opinions = _opinions(method.network, features, method)
+def _shares_of_best(opinions: np.ndarray) -> np.ndarray:
     scores = opinions[:, 1:].sum(1)
-    shares = _normalised(opinions[scores >= TOP_WINDOWS * scores.max(), 1:].sum(0))
-    if features.shape[1] == 1:
-        boxes = window_boxes(size_wh, method.window, size, method.overlap)
-        return Evidence(float(scores.max()), shares, boxes, scores, _normalised(opinions[:, 1:]))
-    # A window scores as its worst cell, so the backbone need see each pixel only about once, not four times.
+    return _normalised(opinions[scores >= TOP_WINDOWS * scores.max(), 1:].sum(0))
+
+
+def _from_cells(method: Method, opinions: np.ndarray, tiles: np.ndarray, size: int, size_wh: Size) -> Evidence:
+    """A window scores as its worst cell, so the backbone need see each pixel only about once, not four times."""
     scaled, windows = window_grid(size_wh, method.window, size)
-    cells = _cell_map(opinions, window_grid(size_wh, method.window, size, method.overlap)[1], scaled)[..., 1:]
+    cells = _cell_map(opinions, tiles, scaled)[..., 1:]
     heat = cells.sum(-1)
     areas = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in (windows + CELL // 2) // CELL]
     weighted = cells * heat[..., None] ** 4
     box_shares = _normalised(np.array([weighted[area].sum((0, 1)) for area in areas]))
-    window_scores = np.array([heat[area].max() for area in areas])
-    boxes = window_boxes(size_wh, method.window, size)
-    return Evidence(float(scores.max()), shares, boxes, window_scores, box_shares, heat)
+    scores, boxes = np.array([heat[area].max() for area in areas]), window_boxes(size_wh, method.window, size)
+    return Evidence(float(opinions[:, 1:].sum(1).max()), _shares_of_best(opinions), boxes, scores, box_shares, heat)
+
+
+def _nearly_diseased(method: Method, score: float) -> bool:
+    """Never while the threshold is still being chosen, or where every window has been scored already."""
+    cut = method.rule.threshold
+    near = score < cut and score * (1 - cut) * NEAR_ODDS > cut * (1 - score)
+    return near and bool(method.rule.healthy_scores) and method.overlap < 0.5
+
+
+def _patches(method: Method, look: Look, size_wh: Size) -> Evidence:
+    assert method.network
+    backbone, size = method.network.backbone, method.network.backbone.size
+    features = look("windows", backbone, method.window, method.overlap)
+    opinions = _opinions(method.network, features, method)
+    if features.shape[1] == 1:
+        boxes, scores = window_boxes(size_wh, method.window, size, method.overlap), opinions[:, 1:].sum(1)
+        return Evidence(float(scores.max()), _shares_of_best(opinions), boxes, scores, _normalised(opinions[:, 1:]))
+    tiles = window_grid(size_wh, method.window, size, method.overlap)[1]
+    evidence = _from_cells(method, opinions, tiles, size, size_wh)
+    if not _nearly_diseased(method, evidence.disease_score):
+        return evidence
+    # A tile's edge may have cut the lesion, so the likeliest windows are scored by themselves.
+    best = np.argsort(-evidence.scores, kind="stable")[:SECOND_LOOKS]
+    again = _opinions(method.network, look("crops", backbone, evidence.boxes[best]), method)
+    tiles = np.r_[tiles, window_grid(size_wh, method.window, size)[1][best]]
+    return _from_cells(method, np.r_[opinions, again], tiles, size, size_wh)
 
 
 def _classifier(method: Method, look: Look, size_wh: Size) -> Evidence:
