@@ -28,7 +28,6 @@ PARTS = {
     "check": scale.check,
     "night": scale.night,
     "commands": interfaces.commands,
-    "memory": interfaces.memory,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

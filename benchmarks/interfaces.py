@@ -2,7 +2,6 @@
 
 import base64
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -76,14 +75,3 @@ def _workspace(bench: Bench, root: Path, count: int) -> dict:
 def commands(bench: Bench) -> dict:
     """On the workspaces that `flows` and `night` leave, with 20 and 200 new photos of 12 MP."""
     return {name: _workspace(bench, bench.work / name, count) for name, count in {"flows": 20, "night": 200}.items()}
-
-
-def memory(bench: Bench) -> dict:
-    """`diagnose` with its report, on copies of the blackgram photos."""
-    root, photos, result = bench.trained("blackgram"), sorted((bench.data / "blackgram").rglob("*.jpg")), {}
-    for count in (250, 2500):
-        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as out:
-            for number in range(count):
-                shutil.copyfile(photos[number % len(photos)], f"{folder}/{number}.jpg")
-            result[count] = command(root, "leafscout", "diagnose", folder, "--out", out)
-    return result
