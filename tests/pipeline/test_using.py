@@ -54,8 +54,10 @@ def test_a_higher_sensitivity_states_its_cost(trained, unseen, tmp_path):
     options = "diagnose", unseen, "--out", tmp_path, "--no-report", "--method", "classifier", "--sensitivity"
     assert "false alarms on" in leafscout(trained, *options, "1")
     assert "between 0 and 1" in leafscout(trained, *options, "98", status=1)
-    model = library.load(trained)
-    few, many = ((model.diagnose(unseen, "classifier", sensitivity=s).diagnosis != "healthy").sum() for s in (0.1, 1))
+    manifest = shutil.copytree(trained / "models", tmp_path / "strict") / "bundle.json"
+    manifest.write_text(re.sub(r'"threshold": [^,]+', '"threshold": 0.99999', manifest.read_text()))
+    model = library.load(manifest.parent)
+    few, many = ((model.diagnose(unseen, "classifier", sensitivity=s).diagnosis != "healthy").sum() for s in (None, 1))
     assert few < many
 
 
