@@ -13,10 +13,10 @@ setup: .venv/installed
 
 # Trains on data/raw, after putting the synthetic demo field there if it is empty.
 run: setup
-	.venv/bin/python -m leafscout.demo
+	.venv/bin/python -m leafscout.lifecycle.demo
 	.venv/bin/dvc add --quiet data/raw
 	.venv/bin/dvc repro
-	@.venv/bin/python -m leafscout.reporting.wording
+	@.venv/bin/python -m leafscout.lifecycle.stages
 
 test: setup
 	.venv/bin/pytest

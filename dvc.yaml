@@ -1,12 +1,21 @@
 # The stages are fixed. The first one plans which methods the data allows, and a skipped stage writes an empty result.
 # Each depends on the whole library; work that a change does not touch is found done in .leafscout/jobs.
+vars:
+  - leafscout_format: 2  # `leafscout upgrade` sets this
+
 stages:
   catalog:
     desc: Read and check the photos, and plan the methods and splits
     cmd: python stages/catalog.py
     deps: [stages/catalog.py, src/leafscout, data/raw]
-    params: [seed, methods, labels, masks, validation, detector.weights]
-    outs: [data/catalog]
+    params: [seed, methods, labels, masks, validation, detector.weights, patches.backbone.weights, classifier.backbone.weights]
+    outs:
+      - data/catalog
+      # Through these links, DVC notices a new version of a library, or a change in a local weights file.
+      - data/links/libraries: {cache: false}
+      - data/links/patches_weights: {cache: false}
+      - data/links/classifier_weights: {cache: false}
+      - data/links/detector_weights: {cache: false}
   extract:
     desc: Cut random rotated patches into a shard for each photo
     cmd: python stages/extract.py
@@ -17,25 +26,25 @@ stages:
     desc: Validate and fit the patch classifier (ISD4L)
     cmd: python stages/patches.py
     deps: [stages/patches.py, src/leafscout, data/catalog, data/patches]
-    params: [seed, validation, patches]
+    params: [seed, validation, patches, precision]
     outs: [data/patch_fits]
   detector:
     desc: Fit YOLO, to find regions and as a baseline
     cmd: python stages/detector.py
     deps: [stages/detector.py, src/leafscout, data/catalog]
-    params: [seed, validation, detector]
+    params: [seed, validation, detector, precision]
     outs: [data/detector_fits]
   classifier:
     desc: Fit EfficientNetV2, as HODRF's second stage and as a baseline
     cmd: python stages/classifier.py
     deps: [stages/classifier.py, src/leafscout, data/catalog, data/detector_fits]
-    params: [seed, validation, classifier, two_stage]
+    params: [seed, validation, classifier, two_stage, precision]
     outs: [data/classifier_fits]
   evaluate:
     desc: Score every method on the held-out photos, and assemble the model
     cmd: python stages/evaluate.py
     deps: [stages/evaluate.py, src/leafscout, data/catalog, data/patch_fits, data/detector_fits, data/classifier_fits]
-    params: [seed, validation, patches.backbone]
+    params: [seed, validation, patches.backbone, precision]
     # With `persist`, DVC leaves the last results in place until new ones are whole.
     outs:
       - models: {persist: true}

@@ -1,8 +1,10 @@
 # Every setting of the pipeline. An unknown key or a bad value is refused by name.
+# A key that is left out has its value in the `standard` preset.
 # `leafscout init --preset NAME` fills this file in; the repository's own copy holds `quick`, for the demo.
 
 seed: 0
 methods: null  # a list of patches, two_stage, classifier, detector; null for all that the data allows
+precision: auto  # of the trained networks, in validation and diagnosis: auto (bf16 where the CPU has it) or f32
 cache_gb: 20  # finished jobs kept in .leafscout/jobs; those unused longest go first
 
 labels:

@@ -2,12 +2,10 @@
 
 import argparse
 import json
-import os
 from pathlib import Path
 
 from benchmarks import accuracy, audits, interfaces, scale, speed
 from benchmarks.bench import Bench
-from leafscout.jobs import use_cache
 
 PARTS = {
     "extraction": speed.extraction,
@@ -43,6 +41,5 @@ options.work.mkdir(parents=True, exist_ok=True)
 bench = Bench(
     options.data.resolve(), *(path.resolve() for path in options.canopies), options.work.resolve(), options.sets
 )
-use_cache(Path(os.environ.get("LEAFSCOUT_JOBS", bench.work / "jobs")))
 for name in options.parts or PARTS:
     print(json.dumps({name: PARTS[name](bench)}, default=float), flush=True)

@@ -3,28 +3,29 @@
 from pathlib import Path
 
 from benchmarks.bench import Bench, command
-from leafscout.files import read_json, write_text
-from leafscout.params import params_text
+from leafscout.files import write_text
+from leafscout.params_file import params_text
+from leafscout.training.results import CropResults, read_results
 
 POOLED = ["patches.backbone={size: 224, features: top}", "patches.overlap=0.5", "patches.sampling.near_symptoms=0"]
 HEADLINE = ("macro_f1", "found", "cleared", "auc", "window_auc")
 
 
-def _folds(crop: dict) -> dict[str, dict]:
-    return {f"{method}, {f['name']}": f["scores"] for method, found in crop["methods"].items() for f in found["folds"]}
+def _folds(crop: CropResults) -> dict[str, dict]:
+    return {f"{method}, {fold.name}": fold.scores for method, found in crop.methods.items() for fold in found.folds}
 
 
-def _results(root: Path) -> dict:
-    return read_json(root / "reports" / "results.json")["crops"][""]
+def _results(root: Path) -> CropResults:
+    return read_results(root / "reports" / "results.json").crops[""]
 
 
 def scores(bench: Bench) -> dict:
     result = {}
     for name in bench.only or bench.sets():
         crop = _results(bench.trained(name))
-        result[name] = _folds(crop) | {
-            key: crop.get(key) for key in ("default", "differences", "regions", "random_split")
-        }
+        result[name] = _folds(crop) | {"default": crop.default, "differences": list(map(vars, crop.differences))}
+        for diagnostics in crop.diagnostics.values():
+            result[name] |= diagnostics.figures
     return result
 
 

@@ -9,34 +9,35 @@ from PIL import Image
 import leafscout
 from benchmarks.bench import COFFEE, Bench
 from benchmarks.speed import standard
-from leafscout.classifier.fitting import backbone_job
-from leafscout.diagnosis.decision import decide
+from leafscout.diagnosis.detection import find_regions
 from leafscout.diagnosis.model import Request
 from leafscout.diagnosis.novelty import novelty, placed
-from leafscout.diagnosis.regions import detector_frame, find_regions, overlaps
-from leafscout.evaluation.metrics import macro_f1
-from leafscout.jobs import Job, run_here
-from leafscout.methods.classifier_method import Recipe, fit_classifier
-from leafscout.methods.comparison import glance, make_gallery
-from leafscout.methods.patch_method import in_full
-from leafscout.methods.scoring import evidence_of
-from leafscout.patches.geometry import grid
+from leafscout.diagnosis.regions import detector_frame, overlaps
+from leafscout.lifecycle.suggestions import rank
 from leafscout.photos.catalog import read_catalog
 from leafscout.photos.copies import THUMBNAIL_SIDE, find_copies, thumbnail
 from leafscout.photos.decoding import decode, pixels_of
-from leafscout.suggestions import rank
+from leafscout.photos.geometry import grid
+from leafscout.training.cache import OWN_FOLDER
+from leafscout.training.drivers import run_here
+from leafscout.training.gallery import description_job, make_gallery
+from leafscout.training.methods.classifier import ClassifierRecipe, fit_classifier
+from leafscout.training.networks.fitting import NetworkRecipe, backbone_job
+from leafscout.training.networks.imagenet import imagenet_weights
+from leafscout.training.validation.metrics import macro_f1
+from leafscout.training.validation.scoring import evidence_of
 
 
 def fast_path(bench: Bench) -> dict:
     """The shipped path against every window scored by itself in f32, at the same threshold."""
     result = {}
     for name, settings in {"canopy": (), "mild": (COFFEE,)}.items():
-        method = leafscout.load(bench.trained(name)).method(Request("patches"))
+        method = leafscout.load(bench.trained(name)).predictor(Request("patches"))
         photos = [p for p in read_catalog(bench.sets()[name][0], standard(*settings)).photos if p.split]
         sick = np.array([photo.label != "healthy" for photo in photos])
         fast, full = (
-            np.array([evidence_of(way, photo, False).disease_score >= method.rule.threshold for photo in photos])
-            for way in (method, in_full(method))
+            np.array([evidence_of(way, photo, None).disease_score >= method.rule.threshold for photo in photos])
+            for way in (method, method.in_full())
         )
         counts = {
             "lost": sick & full & ~fast,
@@ -49,7 +50,7 @@ def fast_path(bench: Bench) -> dict:
 
 def placement(bench: Bench) -> dict:
     """Lesions that the first stage finds in the test canopies, moved to each corner and onto tiles' edges. IoU 0.3."""
-    detector = leafscout.load(bench.trained("canopy_two_stage")).method(Request("two_stage")).detector
+    detector = leafscout.load(bench.trained("canopy_two_stage")).predictor(Request("two_stage")).detector
     photos = read_catalog(bench.test_canopies, standard()).photos
     size_wh, clean = photos[-1].picture.size_wh, decode(photos[-1].picture.file.path)
     scaled = detector_frame(size_wh, detector.long_side, False)[1]
@@ -57,7 +58,7 @@ def placement(bench: Bench) -> dict:
     counts: dict[str, Counter] = {"corner": Counter(), "tile_edge": Counter()}
     for number, photo in enumerate([photo for photo in photos if photo.regions][:8]):
         pixels = decode(photo.picture.file.path)
-        for region in find_regions(pixels, size_wh, detector)[:1, :4].astype(int):
+        for region in find_regions(pixels, size_wh, detector).xyxy[:1].astype(int):
             low, high = np.maximum(0, region[:2] - 40), np.minimum(size_wh, region[2:] + 40)
             piece, extent = pixels[low[1] : high[1], low[0] : high[0]], high - low
             spots = {"corner": [(size_wh - extent) * corner for corner in ((0, 0), (1, 0), (0, 1), (1, 1))]}
@@ -65,7 +66,7 @@ def placement(bench: Bench) -> dict:
             canvas = clean.copy()
             for x, y in np.array(spots["corner"] + spots["tile_edge"], int):
                 canvas[y : y + extent[1], x : x + extent[0]] = piece
-            found = find_regions(canvas, size_wh, detector)
+            found = find_regions(canvas, size_wh, detector).xyxy
             for kind, origins in spots.items():
                 hits = [(overlaps(region + np.tile(origin - low, 2), found) >= 0.3).sum() for origin in origins]
                 counts[kind].update(f"found {count} times" for count in hits)
@@ -110,19 +111,24 @@ def suggest(bench: Bench) -> dict:
     """From 4 coffee photos a label, the classifier's test macro F1 after two rounds of 15 more labels; five seeds."""
     params = standard(COFFEE)
     pool, test = (read_catalog(bench.data / "coffee" / name, params).photos for name in ("train.csv", "test.csv"))
-    recipe = Recipe(backbone_job(params.classifier.backbone).result(), params.classifier, params.validation, 0)
-    backbone = backbone_job(params.patches.backbone).result()
-    run_here("Cutting views", [recipe.views(photo) for photo in pool], 2)
-    looks = {photo: Job("", glance, photo.picture, backbone).result()[0] for photo in pool}
+    cache, spec = bench.cache, params.classifier.backbone
+    frozen = backbone_job(cache, spec).result()
+    networks = NetworkRecipe(cache, spec, imagenet_weights(spec), frozen, params.classifier.training, 0)
+    recipe = ClassifierRecipe(networks, params.classifier, params.validation)
+    backbone = backbone_job(cache, params.patches.backbone).result()
+    run_here("Cutting views", [recipe.views(photo).job for photo in pool], 2)
+    appearances = {photo: description_job(cache, photo, backbone).result().appearance for photo in pool}
 
     def verdicts(train: list, photos: list) -> list:
-        method = Job("", fit_classifier, train, recipe).result().method
-        return [decide(method, evidence_of(method, photo)) for photo in photos]
+        method = cache.call(fit_classifier, train, recipe).predictor
+        return [method.decide(evidence_of(method, photo, cache)) for photo in photos]
 
     def suggested(train: list, rest: list) -> list[int]:
-        gallery = Job("", make_gallery, train, backbone).result()
+        gallery = cache.call(make_gallery, cache, train, backbone, OWN_FOLDER)
         doubts = np.array([1 - verdict.confidence for verdict in verdicts(train, rest)])
-        novelties, places = (np.array([way(gallery, looks[photo]) for photo in rest]) for way in (novelty, placed))
+        novelties, places = (
+            np.array([way(gallery, appearances[photo]) for photo in rest]) for way in (novelty, placed)
+        )
         return rank(doubts, novelties, places, 15)
 
     result: dict[str, list[float]] = {"suggested": [], "random": []}

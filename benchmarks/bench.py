@@ -12,6 +12,8 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
+from leafscout.training.cache import Cache
+
 COFFEE, SCRATCH = "masks.symptom=[255,0,0]", "detector.weights=scratch"
 WHOLE = "methods=[two_stage, classifier, detector]"
 
@@ -52,6 +54,10 @@ class Bench:
     test_canopies: Path
     work: Path
     only: list[str] | None
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(Path(os.environ.get("LEAFSCOUT_JOBS", self.work / "jobs")).resolve())
 
     def _pinned(self, name: str, train: pd.DataFrame, test: pd.DataFrame) -> Path:
         test = test.drop(columns="group", errors="ignore").assign(split="test")

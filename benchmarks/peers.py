@@ -1,17 +1,21 @@
-"""What a user would write or install instead. The functions that import a framework run in a child process."""
+"""What a user would write or install instead. The functions that import a framework run in a subprocess."""
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from leafscout.bundle import Graph, Method
-from leafscout.diagnosis.evidence import gather
-from leafscout.diagnosis.looks import looking_at
-from leafscout.patches.geometry import blank_free_rectangle, grid
+from leafscout.diagnosis.detection import find_regions
+from leafscout.diagnosis.features import DecodedPhoto
+from leafscout.diagnosis.networks import Graph
+from leafscout.diagnosis.predictors.two_stage import TwoStagePredictor
+from leafscout.diagnosis.regions import Regions
+from leafscout.photos.geometry import blank_free_rectangle, grid
+from leafscout.training.networks.tasks import DetectorTask
 
 
 def rotate_whole_photo(photo: Path, mask: Path, count: int) -> list[tuple[np.ndarray, bool]]:
@@ -57,7 +61,7 @@ def keras_predict(spec: Any, weights: Any, photos: Sequence[Path]) -> float:
     """Seconds a photo, once the model is warm."""
     import keras
 
-    from leafscout.classifier.backbone import build
+    from leafscout.training.networks.backbone import build
 
     base = build(spec, weights)
     model = keras.Model(base.input, base.outputs[0])
@@ -71,23 +75,32 @@ def keras_predict(spec: Any, weights: Any, photos: Sequence[Path]) -> float:
 def save_keras(spec: Any, weights: Any, training: Any, labels: int, path: Path) -> None:
     import keras
 
-    from leafscout.classifier.tuning import assemble
+    from leafscout.training.networks.tuning import assemble
 
     model = assemble(spec, weights, labels, training)[1]
     keras.Model(model.input, model.output).save(path)
 
 
-def sahi(checkpoint: Path, method: Method, photos: Sequence[Path]) -> tuple[float, list[float]]:
+@dataclass(frozen=True)
+class _WithRegions(DecodedPhoto):
+    """A photo whose regions another tool has found."""
+
+    regions: Regions
+
+    def measure(self, measurement: Any, /, *arguments: Any, **named: Any) -> Any:
+        return self.regions if measurement is find_regions else super().measure(measurement, *arguments, **named)
+
+
+def sahi(checkpoint: Path, method: TwoStagePredictor, photos: Sequence[Path]) -> tuple[float, list[float]]:
     """SAHI on Ultralytics' OpenVINO export, at the same scale and tiles, then the same classifier.
 
     Returns seconds a photo, and each photo's disease score.
     """
-    from leafscout.detector.training import YOLO  # with telemetry off
+    from leafscout.training.networks.yolo.training import YOLO  # with telemetry off
 
     from sahi import AutoDetectionModel  # isort: skip
     from sahi.predict import get_sliced_prediction
 
-    assert method.detector
     detector, side = method.detector, method.detector.graph.size
     exported = YOLO(checkpoint).export(format="openvino", imgsz=side)
     model = AutoDetectionModel.from_pretrained(
@@ -100,11 +113,10 @@ def sahi(checkpoint: Path, method: Method, photos: Sequence[Path]) -> tuple[floa
         size_wh, scale = pixels.shape[1::-1], detector.long_side / max(pixels.shape)
         small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         found = get_sliced_prediction(small, model, **tiles, perform_standard_pred=False, verbose=0)
-        rows = [[*np.divide(one.bbox.to_xyxy(), scale), one.score.value, 0] for one in found.object_prediction_list]
-        regions, look = np.reshape(sorted(rows, key=lambda row: -row[4]), (-1, 6)), looking_at(pixels, size_wh)
-        return gather(
-            method, lambda name, *rest: regions if name == "regions" else look(name, *rest), size_wh
-        ).disease_score
+        ranked = sorted(found.object_prediction_list, key=lambda one: -one.score.value)
+        xyxy = np.reshape([one.bbox.to_xyxy() for one in ranked], (-1, 4)) / scale
+        regions = Regions(xyxy, np.array([one.score.value for one in ranked]), np.zeros(len(ranked), int))
+        return method.gather(_WithRegions(pixels, size_wh, regions)).disease_score
 
     score(photos[0])
     start = time.perf_counter()
@@ -112,10 +124,11 @@ def sahi(checkpoint: Path, method: Method, photos: Sequence[Path]) -> tuple[floa
     return (time.perf_counter() - start) / len(photos), scores
 
 
-def train_to(goal: float, scratch: Path, tiles: int, params: Any, defaults: bool, limit: float) -> tuple[float, float]:
+def train_to(goal: float, task: DetectorTask, defaults: bool, limit: float) -> tuple[float, float]:
     """Seconds until the inner mAP50 reaches the goal or the time runs out, and the best that it reached."""
-    from leafscout.detector import training
+    from leafscout.training.networks.yolo import training
 
+    scratch, params = task.scratch, task.params
     start, best = time.perf_counter(), [0.0]
 
     def watch(trainer: Any) -> None:
@@ -129,8 +142,8 @@ def train_to(goal: float, scratch: Path, tiles: int, params: Any, defaults: bool
             model.add_callback("on_fit_epoch_end", watch)
             model.train(data=str(scratch / "data.yaml"), project=str(scratch), imgsz=params.size, plots=False)
         else:
-            training._tell = watch
-            training.train(scratch, tiles, 1, None, params, 0)
+            training._tell_score = watch
+            training.train(task)
     except StopIteration:
         pass
     return round(time.perf_counter() - start, 1), round(float(max(best)), 3)

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.bench import SCRATCH, Bench, command, rows_of
 from leafscout.files import remove, write_text
-from leafscout.params import params_text
+from leafscout.params_file import params_text
 
 NIGHT_PHOTOS = int(os.environ.get("NIGHT_PHOTOS", "1000"))
 BRIEF = ["detector.max_steps=50", "validation={folds: 2, inner_fits: 0}"]

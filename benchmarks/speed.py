@@ -9,21 +9,23 @@ from pathlib import Path
 import leafscout
 from benchmarks import peers
 from benchmarks.bench import COFFEE, Bench, command, rows_of, seconds
-from leafscout.bundle import Graph
-from leafscout.children import in_child
-from leafscout.classifier.fitting import backbone_job
-from leafscout.classifier.weights import imagenet_weights
-from leafscout.detector.dataset import choose_long_side, write_tiles
-from leafscout.diagnosis.engine import _compiled
-from leafscout.diagnosis.inputs import photos_named
+from leafscout.diagnosis.inputs import new_photos
 from leafscout.diagnosis.model import Request
+from leafscout.diagnosis.networks import Graph
 from leafscout.files import remove
-from leafscout.jobs import Job, run_here, use_cache
-from leafscout.params import Params, params_text, parse_params
-from leafscout.patches.sampler import extract_patches
+from leafscout.params import Params
+from leafscout.params_file import params_text, parse_params
 from leafscout.photos.catalog import read_catalog
-from leafscout.photos.splits import inner_splits
 from leafscout.reporting.survey import write_survey
+from leafscout.training.cache import OWN_FOLDER, Cache
+from leafscout.training.drivers import run_here
+from leafscout.training.examples.patch_sampler import extract_patches
+from leafscout.training.networks.fitting import backbone_job
+from leafscout.training.networks.imagenet import imagenet_weights
+from leafscout.training.networks.tasks import DetectorTask
+from leafscout.training.networks.yolo.dataset import choose_long_side, write_tiles
+from leafscout.training.subprocesses import PYTORCH, TENSORFLOW, in_new_process
+from leafscout.training.validation.splits import inner_splits
 
 STUDY_CROPS = 22 * (200 + 126)
 
@@ -35,16 +37,16 @@ def standard(*settings: str) -> Params:
 PEER = standard("patches.backbone={size: 380, features: top}").patches.backbone
 
 
-def _peer_backbone() -> Graph:
-    return backbone_job(PEER).result()
+def _peer_backbone(bench: Bench) -> Graph:
+    return backbone_job(bench.cache, PEER).result()
 
 
 def _per_photo(root: Path, photos: list[Path], method: str) -> float:
     """`diagnose --no-report`, once the model has been loaded, as the peers are timed."""
     with tempfile.TemporaryDirectory() as out:
         run = partial(write_survey, leafscout.load(root), request=Request(method), out=Path(out), metres=10, page=False)
-        run(photos_named(photos[:1]))
-        return round(seconds(lambda: run(photos_named(photos))) / len(photos), 3)
+        run(new_photos(photos[:1]))
+        return round(seconds(lambda: run(new_photos(photos))) / len(photos), 3)
 
 
 def extraction(bench: Bench) -> dict:
@@ -54,10 +56,9 @@ def extraction(bench: Bench) -> dict:
     photos, result = read_catalog(table, standard()).photos, {}
     for size in (params.backbone.size, 380):
         with tempfile.TemporaryDirectory() as folder:
-            use_cache(Path(folder))
-            jobs = [Job("", extract_patches, photo, params.sampling, size, 0) for photo in photos]
+            cache = Cache(Path(folder))
+            jobs = [cache.job("", extract_patches, photo, params.sampling, size, 0, OWN_FOLDER) for photo in photos]
             result[f"leafscout_{size}px"] = seconds(partial(run_here, "Extracting", jobs, 2)) / len(jobs)
-    use_cache(Path(os.environ.get("LEAFSCOUT_JOBS", bench.work / "jobs")))
     return result | {"peer": seconds(lambda: peers.rotate_whole_photo(rows.photo[0], rows.annotation[0], 200))}
 
 
@@ -68,7 +69,7 @@ def study(bench: Bench) -> dict:
     fresh = {"LEAFSCOUT_JOBS": str(root / ".leafscout" / "jobs")}
     ours, rest = command(root, "dvc", "repro", "patches", **fresh), command(root, "dvc", "repro", **fresh)
     idle = command(root, "dvc", "repro", **fresh)
-    loop, windows = peers.openvino_loop(_peer_backbone()), peers.windows_of(bench.canopies / "000.jpg")
+    loop, windows = peers.openvino_loop(_peer_backbone(bench)), peers.windows_of(bench.canopies / "000.jpg")
     loop(windows)
     peer = seconds(lambda: loop([windows[n % len(windows)] for n in range(STUDY_CROPS)]))
     return {"study": ours, "evaluate_report_publish": rest, "idle_repro": idle, "peer": peer}
@@ -88,27 +89,30 @@ def patches(bench: Bench) -> dict:
     root, photos, result = bench.trained("canopy"), sorted(bench.test_canopies.glob("*.jpg")), {}
     for precision in ("native", "f32"):
         os.environ["LEAFSCOUT_PRECISION"] = precision
-        _compiled.cache_clear()
-        loop = peers.openvino_loop(_peer_backbone(), precision == "f32")
+        loop = peers.openvino_loop(_peer_backbone(bench), precision == "f32")
         loop(peers.windows_of(photos[0]))
         peer = seconds(lambda loop=loop: [loop(peers.windows_of(photo)) for photo in photos[:8]]) / 8
         result[precision] = {"leafscout": _per_photo(root, photos, "patches"), "openvino_loop": peer}
     del os.environ["LEAFSCOUT_PRECISION"]
-    _compiled.cache_clear()
     with tempfile.TemporaryDirectory() as out:
         for name, options in {"command": ["--no-report"], "command_with_report": []}.items():
             result[name] = command(root, "leafscout", "diagnose", bench.test_canopies, "--out", out, *options)
-    return result | {"keras": in_child("benchmarks.peers:keras_predict", PEER, imagenet_weights(PEER), photos[:2])}
+    return result | {
+        "keras": in_new_process(TENSORFLOW, bench.work, peers.keras_predict, PEER, imagenet_weights(PEER), photos[:2])
+    }
 
 
 def two_stage(bench: Bench) -> dict:
     root, rows = bench.trained("canopy_two_stage"), rows_of(bench.test_canopies / "photos.csv")
     model, photos, sick = leafscout.load(root), list(map(Path, rows.photo)), (rows.label != "healthy").to_numpy()
-    method, jobs = model.method(Request("two_stage")), Path(os.environ.get("LEAFSCOUT_JOBS", root / ".leafscout/jobs"))
+    method, jobs = (
+        model.predictor(Request("two_stage")),
+        Path(os.environ.get("LEAFSCOUT_JOBS", root / ".leafscout/jobs")),
+    )
     weights = method.detector.graph.bin.path.read_bytes()
     source = next(path for path in jobs.glob("fit_detector/*/detector.bin") if path.read_bytes() == weights)
     checkpoint = Path(shutil.copy(source.with_suffix(".pt"), bench.work))
-    peer, scores = in_child("benchmarks.peers:sahi", checkpoint, method, photos)
+    peer, scores = in_new_process(PYTORCH, bench.work, peers.sahi, checkpoint, method, photos)
     theirs = sum(score >= method.rule.threshold for score, ill in zip(scores, sick, strict=True) if ill)
     ours = int((model.diagnose(photos, "two_stage").diagnosis[sick] != "healthy").sum())
     return {"leafscout": _per_photo(root, photos, "two_stage"), "sahi": peer, "found": ours, "sahi_found": theirs}
@@ -118,7 +122,16 @@ def cold(bench: Bench) -> dict:
     """One 512 px photo with the classifier, from a new process; the best of three."""
     root, photo = bench.trained("blackgram"), min((bench.data / "blackgram").rglob("*.jpg"))
     spec, saved = standard().classifier, bench.work / "same.keras"
-    in_child("benchmarks.peers:save_keras", spec.backbone, imagenet_weights(spec.backbone), spec.training, 5, saved)
+    in_new_process(
+        TENSORFLOW,
+        bench.work,
+        peers.save_keras,
+        spec.backbone,
+        imagenet_weights(spec.backbone),
+        spec.training,
+        5,
+        saved,
+    )
     script = (
         f"import keras, numpy; image = keras.utils.load_img({str(photo)!r}, target_size=({spec.backbone.size},) * 2); "
         f"keras.saving.load_model({str(saved)!r}).predict(numpy.array(image)[None])"
@@ -139,6 +152,7 @@ def detector_training(bench: Bench) -> dict:
         scratch, side = Path(folder), choose_long_side(split.train, params.detector)
         tiles = write_tiles(scratch / "train", split.train, ["disease"], side, params.detector, 0)
         write_tiles(scratch / "val", split.test, ["disease"], side, params.detector, 0)
-        run = partial(in_child, "benchmarks.peers:train_to", 0.5, scratch, tiles, params.detector)
+        task = DetectorTask(scratch, tiles, 1, None, params.detector, 0)
+        run = partial(in_new_process, PYTORCH, bench.work, peers.train_to, 0.5, task)
         ours = run(False, 900)
         return {"leafscout": ours, "ultralytics_defaults": run(True, 3 * ours[0])}

@@ -12,14 +12,17 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from leafscout.children import CORES
-from leafscout.errors import LeafscoutError
-from leafscout.jobs import Job, may_pass, work_through
+from leafscout.pipeline import CORES, PASSING_FAULTS, Job, LeafscoutError, work_through
 
 ON_A_CLUSTER = 64  # tasks submitted at once
 
+
+def _may_pass(_task: object, _run: object, state: Any) -> bool:
+    return isinstance(state.data, PASSING_FAULTS)
+
+
 # Prefect's cache key would miss the files' contents. The jobs have their own.
-run_job = task(Job.ensure, cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5, retry_condition_fn=may_pass)
+run_job = task(Job.ensure, cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5, retry_condition_fn=_may_pass)
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:

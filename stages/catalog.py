@@ -1,8 +1,5 @@
 """Read and check data/raw, and plan what runs."""
 
-from leafscout.errors import plain_errors
-from leafscout.methods.study import write_catalog
-from leafscout.workspace import Workspace
+from leafscout.pipeline import run_stage
 
-with plain_errors():
-    write_catalog(Workspace.current())
+run_stage("catalog")

@@ -1,10 +1,5 @@
 """Fit the detectors."""
 
-from leafscout.errors import plain_errors
-from leafscout.jobs import run_here
-from leafscout.methods.detector_method import run_detectors
-from leafscout.methods.study import Study
+from leafscout.pipeline import run_stage
 
-with plain_errors():
-    study = Study.open()
-    run_detectors(study, run_here).save(study.workspace.output("detector_fits"))
+run_stage("detector")

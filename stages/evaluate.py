@@ -1,11 +1,5 @@
 """Score every method on held-out photos, and write the model and its metrics."""
 
-from leafscout.errors import plain_errors
-from leafscout.jobs import run_here
-from leafscout.methods.comparison import compare_methods
-from leafscout.methods.study import Study
-from leafscout.reporting.results import write_results
+from leafscout.pipeline import run_stage
 
-with plain_errors():
-    study = Study.open()
-    write_results(study, compare_methods(study, run_here))
+run_stage("evaluate")

@@ -1,17 +1,17 @@
 import pytest
 from hypothesis import settings
 
-from leafscout.demo import write_demo
-from leafscout.jobs import use_cache
+from leafscout.lifecycle.demo import write_demo
+from leafscout.training.cache import Cache
 from tests.making import leafscout, run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(autouse=True)
-def _jobs(tmp_path):
-    use_cache(tmp_path / "jobs")
+@pytest.fixture
+def cache(tmp_path):
+    return Cache(tmp_path / "jobs")
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,11 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 import zlib
 from contextlib import contextmanager, suppress
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
@@ -16,7 +18,8 @@ import numpy as np
 from PIL import Image
 
 from leafscout.files import File, text_digest
-from leafscout.params import params_text, parse_params
+from leafscout.lifecycle.demo import write_demo
+from leafscout.params_file import params_text, parse_params
 from leafscout.photos.catalog import read_catalog
 from leafscout.photos.record import Photo, Picture
 
@@ -88,6 +91,24 @@ def leafscout(folder, *arguments, status=0, **variables):
     output = run(folder, "leafscout", *arguments, status=status, **variables)
     assert "Traceback" not in output
     return output
+
+
+def workspace(folder, name, *settings, each=4):
+    """From one synthetic field, with the `quick` preset."""
+    write_demo(folder / "photos", each=each, fields=["north"])
+    leafscout(folder, "init", name, "--data", "photos", "--preset", "quick", *(f"--set={s}" for s in settings))
+    return folder / name
+
+
+@contextmanager
+def http_server(handler):
+    """Its address, on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def free_port():

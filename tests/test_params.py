@@ -1,12 +1,13 @@
 import pytest
 
 from leafscout.errors import LeafscoutError
-from leafscout.params import PIPELINE, params_text, read_params
+from leafscout.installation import TEMPLATE
+from leafscout.params_file import params_text, parse_params, read_params
 from tests.making import params
 
 
 def test_quick_is_the_repositorys_own_file():
-    assert params() == read_params(PIPELINE / "params.yaml")
+    assert params() == read_params(TEMPLATE / "params.yaml")
 
 
 def test_paper_has_the_papers_settings():
@@ -34,7 +35,8 @@ def test_settings_are_yaml_and_comments_survive():
         ("patches.threshold=2", "patches.threshold"),
         ("patches.sampling.side=[0.5, 0.9]", "patches.sampling"),
         ("patches.backbone.size=100", "multiple of 16"),
-        ("methods=[yolo]", "methods"),
+        ("methods=[]", "methods"),
+        ("precision=f16", "precision"),
         ("masks.symptom=red", "masks.symptom"),
         ("seed", "KEY=VALUE"),
         ("seed=[", "not valid YAML"),
@@ -43,3 +45,15 @@ def test_settings_are_yaml_and_comments_survive():
 def test_a_bad_setting_is_named(setting, named):
     with pytest.raises(LeafscoutError, match=named):
         params(setting)
+
+
+def test_a_key_that_is_left_out_has_its_standard_value():
+    given = parse_params("seed: 3\npatches: {backbone: {model: S}}\nlabels: {map: {1: rust}}")
+    assert given == params("seed=3", "patches.backbone.model=S", "labels.map={1: rust}", preset="standard")
+    assert given.patches.backbone.size == 288
+
+
+@pytest.mark.parametrize("text", ["", "# only a comment", "- 1", "seed"])
+def test_a_file_without_settings_is_not_taken_for_the_defaults(text):
+    with pytest.raises(LeafscoutError, match="holds no settings"):
+        parse_params(text)

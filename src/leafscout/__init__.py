@@ -2,14 +2,19 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from leafscout.errors import LeafscoutError
+from leafscout.installation import IS_KIT
 
 if TYPE_CHECKING:
     from leafscout.diagnosis.model import Model
 
-__all__ = ["load"]
+__all__ = ["LeafscoutError", "load", "train"]
+__version__ = "0.2.0"
 
-# Set before any of these libraries is imported; child processes inherit them.
+# Telemetry is turned off before any of these libraries is imported; subprocesses inherit that.
 os.environ.update(
     DO_NOT_TRACK="1",
     DVC_NO_ANALYTICS="1",
@@ -23,11 +28,30 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 
 def load(ref: str | os.PathLike[str] | None = None) -> "Model":
-    """Open a model: a bundle's folder, a workspace, `champion`, `challenger` or a version number.
+    """Open a model: a bundle's folder, a kit, a workspace, `champion`, `challenger` or a version number.
 
     Without `ref`, the current workspace's champion, or its `models/` until there is one.
     """
+    from leafscout.diagnosis.bundle import bundle_in
     from leafscout.diagnosis.model import Model
-    from leafscout.workspace import locate_model
 
-    return Model(*locate_model(None if ref is None else str(ref)))
+    name = None if ref is None else str(ref)
+    if not IS_KIT:
+        from leafscout.lifecycle.store import locate_model
+
+        return Model(*locate_model(name))
+    if name and (folder := bundle_in(Path(name))):
+        return Model(folder, name)
+    raise LeafscoutError("name the model with --model: give the folder that this kit was installed from")
+
+
+def train(workspace: str | os.PathLike[str] = ".") -> "Model":
+    """Do what `dvc repro` does in a workspace, and return the model that it leaves in `models/`.
+
+    That model is registered in MLflow, but not promoted.
+    """
+    if IS_KIT:
+        raise LeafscoutError("a kit only diagnoses; to train, install the whole of leafscout")
+    from leafscout.lifecycle.training import train_workspace
+
+    return train_workspace(Path(workspace))

@@ -3,15 +3,14 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TextIO, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 LOG_SECONDS = 15
-SCREEN: TextIO | None = None  # set where standard error has been silenced
 
 
 def say(message: str) -> None:
-    print(message, file=SCREEN or sys.stderr, flush=True)
+    print(message, file=sys.stderr, flush=True)
 
 
 def progress(items: Iterable[T], title: str, total: int) -> Iterator[T]:

@@ -1,12 +1,20 @@
 """The error that users see without a traceback."""
 
+import os
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 NEARLY_FULL = 100e6  # bytes
 DISK_FULL = "the disk is full, or nearly. Make room and run again; finished work is kept."
+NEEDS_UPGRADE = "this workspace is from an earlier leafscout. Run `leafscout upgrade` in it, and then this again."
+QUIET_LIBRARIES = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
 
 
 class LeafscoutError(Exception):
@@ -15,7 +23,10 @@ class LeafscoutError(Exception):
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Turn bad input, and faults such as a full disk, into a message and exit status 1."""
+    """Turn bad input, and faults such as a full disk, into a message and exit status 1. For a whole program only."""
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # damaged metadata
+    for name, value in QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         yield

@@ -1,22 +1,10 @@
-"""The typed contents of params.yaml, which documents each key. A preset is only a set of values."""
+"""The typed contents of params.yaml, which documents each key."""
 
-import io
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+import math
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from leafscout.errors import LeafscoutError
-
-PACKAGE = Path(__file__).resolve().parent
-# A wheel carries the repository's pipeline files; a checkout has them at its root.
-PIPELINE = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.parents[1]
-PRESETS = {"quick": (), "standard": ("standard",), "paper": ("standard", "paper")}
-
-MethodName = Literal["patches", "two_stage", "classifier", "detector"]
-METHODS: tuple[MethodName, ...] = get_args(MethodName)
 Count = Annotated[int, Field(gt=0, strict=True)]
 Whole = Annotated[int, Field(ge=0, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -81,7 +69,7 @@ class PooledBackboneParams(BackboneParams):
 
 class TrainingParams(Section):
     tune: Whole | Literal["all"]
-    ridge: Annotated[float, Field(gt=0)] | None = None
+    ridge: Annotated[float, Field(gt=0)] | None
     hidden: Whole
     dropout: Annotated[float, Field(ge=0, lt=1)]
     loss: Literal["focal", "cross_entropy"]
@@ -98,7 +86,7 @@ class TrainingParams(Section):
     rotate: bool
 
     def steps_per_epoch(self, examples: int) -> int:
-        steps = max(self.min_steps, -(-examples // self.batch))
+        steps = max(self.min_steps, math.ceil(examples / self.batch))
         return min(steps, self.max_steps or steps)
 
 
@@ -154,7 +142,8 @@ class PromotionParams(Section):
 
 class Params(Section):
     seed: Annotated[int, Field(ge=0, lt=2**31)]
-    methods: Annotated[tuple[MethodName, ...], Field(min_length=1)] | None
+    methods: Annotated[tuple[str, ...], Field(min_length=1)] | None
+    precision: Literal["auto", "f32"]
     cache_gb: Annotated[float, Field(ge=0)]
     labels: LabelParams
     masks: MaskParams
@@ -164,64 +153,3 @@ class Params(Section):
     detector: DetectorParams
     two_stage: TwoStageParams
     promotion: PromotionParams
-
-
-def _parse(text: str | bytes, source: object, kind: str = "safe") -> Any:
-    try:
-        return YAML(typ=kind).load(text)
-    except (YAMLError, RecursionError) as error:
-        raise LeafscoutError(f"{source} is not valid YAML: {error}") from None
-
-
-def _merge(values: Any, changes: dict[str, Any]) -> None:
-    for key, change in changes.items():
-        if isinstance(change, dict) and isinstance(values.get(key), dict) and values[key]:
-            _merge(values[key], change)
-        else:
-            values[key] = change
-
-
-def _changes(setting: str) -> dict[str, Any]:
-    key, equals, text = setting.partition("=")
-    if not equals:
-        raise LeafscoutError(f"--set {setting}: expected KEY=VALUE, as in --set masks.symptom=255")
-    change = _parse(text, f"the value of {key}")
-    for part in reversed(key.strip().split(".")):
-        change = {part: change}
-    return change
-
-
-def parse_params(text: str | bytes, source: object = "params.yaml") -> Params:
-    try:
-        return Params.model_validate(_parse(text, source))
-    except ValidationError as error:
-        faults: dict[str, str] = {}
-        for fault in error.errors():
-            # A union reports once for each of its branches, under a name that is no key.
-            key = ".".join(str(part) for part in fault["loc"] if not {"[", "-"} & set(str(part)))
-            causes = {"extra_forbidden": "unknown key", "missing": "missing"}
-            found = "" if isinstance(fault["input"], dict) else f", not {fault['input']!r}"
-            faults.setdefault(key, causes.get(fault["type"], fault["msg"] + found))
-        listed = "".join(f"\n  {key or 'the file'}: {cause}" for key, cause in faults.items())
-        raise LeafscoutError(f"{source}:{listed}") from None
-
-
-def params_text(preset: str = "standard", settings: Sequence[str] = (), base: Path | None = None) -> str:
-    """params.yaml with its comments: a preset, or the file `base`, with KEY=VALUE settings on top."""
-    if preset not in PRESETS:
-        raise LeafscoutError(f"there is no preset `{preset}`; choose from {', '.join(PRESETS)}")
-    values = _parse((base or PIPELINE / "params.yaml").read_bytes(), base, "rt")
-    for name in () if base else PRESETS[preset]:
-        _merge(values, _parse((PACKAGE / "presets" / f"{name}.yaml").read_bytes(), name))
-    for setting in settings:
-        _merge(values, _changes(setting))
-    writer, stream = YAML(), io.StringIO()
-    writer.width, writer.default_flow_style = 200, None
-    writer.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
-    writer.dump(values, stream)
-    parse_params(stream.getvalue(), "the settings")
-    return stream.getvalue()
-
-
-def read_params(path: Path) -> Params:
-    return parse_params(path.read_bytes(), path.name)

@@ -1,6 +1,12 @@
 import subprocess
 import sys
 
+import openvino as ov
+import pytest
+
+from leafscout.diagnosis.engine import precision_for
+from leafscout.diagnosis.networks import Graph
+
 # In a new process, as only its first read can hang. That read imports NumPy, so a slow import makes the threads meet.
 RACE = """
 import builtins, threading, time
@@ -19,3 +25,11 @@ for tensor in tensors:
 
 def test_threads_that_first_read_a_tensor_together_do_not_hang():
     assert subprocess.run([sys.executable, "-c", RACE], timeout=60).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("native", "exact", "used"),
+    [("bf16", False, "bf16"), ("bf16", True, "f32"), ("f16", False, "f32"), ("f32", False, "f32")],
+)
+def test_only_a_validated_precision_is_used(native, exact, used):
+    assert precision_for(Graph(None, None, 96, exact), getattr(ov.Type, native)) == getattr(ov.Type, used)

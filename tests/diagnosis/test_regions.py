@@ -3,14 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leafscout.bundle import Detector, Graph, Voting
-from leafscout.detector.augmentation import quarter_turned
-from leafscout.detector.dataset import teaches_detector, write_tiles
-from leafscout.detector.weights import first_weights
-from leafscout.diagnosis.evidence import crop_scale, region_vote
-from leafscout.diagnosis.regions import detector_frame, merge_tiles
-from leafscout.errors import LeafscoutError
-from leafscout.patches.geometry import grid
+from leafscout.diagnosis.networks import Detector, Graph
+from leafscout.diagnosis.predictors.two_stage import Voting, crop_scale, region_vote
+from leafscout.diagnosis.regions import Regions, detector_frame, merge_tiles
+from leafscout.photos.geometry import grid
+from leafscout.training.networks.yolo.augmentation import quarter_turned
+from leafscout.training.networks.yolo.dataset import teaches_detector, write_tiles
 from tests.making import box_mask, catalog, params, record, save
 
 TILES = grid((1000, 700), 256, params().detector.overlap)
@@ -22,14 +20,14 @@ def seen_by_tiles(*lesions):
     for tile in TILES:
         pieces = np.clip(lesions, np.tile(tile[:2], 2), np.tile(tile[2:], 2))
         pieces = pieces[(pieces[:, 2:] > pieces[:, :2]).all(1)]
-        found.append(np.c_[pieces, np.full(len(pieces), 0.9), np.zeros(len(pieces))])
+        found.append(Regions(pieces, np.full(len(pieces), 0.9), np.zeros(len(pieces), int)))
     return found
 
 
 @given(st.integers(0, 990), st.integers(0, 690), st.integers(10, 600), st.integers(10, 600))
 def test_a_lesion_anywhere_is_found_once_and_whole(x, y, width, height):
     lesion = (x, y, min(1000, x + width), min(700, y + height))
-    assert merge_tiles(seen_by_tiles(lesion), TILES)[:, :4].tolist() == [list(lesion)]
+    assert merge_tiles(seen_by_tiles(lesion), TILES).xyxy.tolist() == [list(lesion)]
 
 
 def test_a_panorama_keeps_its_height():
@@ -100,15 +98,3 @@ def test_a_diseased_photo_without_boxes_is_never_background():
         False,
         False,
     ]
-
-
-def test_weights_are_downloaded_once_or_the_error_names_the_choices(tmp_path, monkeypatch):
-    monkeypatch.setattr("leafscout.detector.weights.RELEASES", tmp_path.as_uri())
-    for given_name in ("yolo11n.pt", "mine.pt"):
-        with pytest.raises(LeafscoutError, match="scratch"):
-            first_weights(given_name, tmp_path / "downloads")
-    (tmp_path / "yolo11n.pt").write_bytes(b"weights")
-    first = first_weights("yolo11n", tmp_path / "downloads")
-    (tmp_path / "yolo11n.pt").unlink()
-    assert first_weights("yolo11n.pt", tmp_path / "downloads") == first
-    assert first.path.read_bytes() == b"weights"

@@ -2,12 +2,15 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
 from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import decode
 from tests.making import box_mask, catalog, labelme, messages, save, texture, write
+
+pillow_heif.register_heif_opener()  # to write HEIC
 
 UNDO = {5: 5, 6: 8, 7: 7, 8: 6}
 
@@ -87,3 +90,12 @@ def test_an_oversized_photo_is_refused_from_its_header(tmp_path):
     (tmp_path / "a.png").write_bytes(png)
     with pytest.raises(LeafscoutError, match="250 megapixels"):
         decode(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tiff", "bmp"])
+def test_pillows_size_guard_stays_on_for_its_host_and_is_not_our_limit(tmp_path, monkeypatch, suffix):
+    path = save(tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert decode(path).shape == (80, 120, 3)
+    with pytest.raises(Image.DecompressionBombError):
+        Image.open(path)

@@ -8,17 +8,11 @@ import httpx
 import pandas as pd
 import pytest
 
-from leafscout.demo import write_demo
-from tests.making import free_port, leafscout, run, started, wait_for
+from leafscout.lifecycle.demo import write_demo
+from tests.making import free_port, leafscout, run, started, wait_for, workspace
 
 pytestmark = pytest.mark.slow
 RETRAIN = "python", "flows/retrain.py"
-
-
-def workspace(folder, name, *settings):
-    write_demo(folder / "photos", each=4, fields=["north"])
-    leafscout(folder, "init", name, "--data", "photos", "--preset", "quick", *(f"--set={s}" for s in settings))
-    return folder / name
 
 
 def decisions(root):
@@ -46,6 +40,9 @@ def test_a_season_of_retraining(tmp_path, unseen):
         assert states()[:2] == ["COMPLETED", "COMPLETED"]
         notes = httpx.post(f"http://127.0.0.1:{port}/api/artifacts/filter", json={}).text
         assert all(text in notes for text in ("Took in june: 12 photos", "6 new photos joined", "nothing to do"))
+        api = f"http://127.0.0.1:{port}/api/flows/filter"
+        pages = [{"Origin": f"http://127.0.0.1:{port}"}, {"Origin": "https://site.invalid"}, {"Host": "site.invalid"}]
+        assert [httpx.post(api, headers=page).status_code for page in pages] == [200, 403, 403]
         server.terminate()
         server.wait(60)
         with pytest.raises(httpx.ConnectError):
@@ -125,9 +122,9 @@ def test_dask_with_a_worker_killed_gives_the_scores_of_dvc_repro_on_remote_serve
         with Client(remote["LEAFSCOUT_DASK"]) as client:
             client.wait_for_workers(2, 60)
         with started(root, *RETRAIN, **remote) as flow:
-            wait_for(lambda: flow.poll() or list(root.glob(".leafscout/jobs/patch_fold/*/result.pickle")))
+            wait_for(lambda: flow.poll() or list(root.glob(".leafscout/jobs/fit_patches/*/result.pickle")))
             os.killpg(victim.pid, signal.SIGKILL)
-            assert len(list(root.glob(".leafscout/jobs/patch_fold/*/result.pickle"))) < 12
+            assert len(list(root.glob(".leafscout/jobs/fit_patches/*/result.pickle"))) < 12
             assert flow.wait(400) == 0
         assert (root / "reports" / "metrics.json").read_text() == (plain / "reports" / "metrics.json").read_text()
         assert not (root / "mlflow.db").exists()

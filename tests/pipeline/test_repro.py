@@ -8,9 +8,15 @@ import sys
 import pandas as pd
 import pytest
 
-from leafscout.demo import write_demo
-from leafscout.params import PIPELINE
-from tests.making import leafscout, run, started, wait_for
+import leafscout as library
+from leafscout.diagnosis.storage import files_of
+from leafscout.installation import TEMPLATE
+from leafscout.lifecycle.demo import write_demo
+from leafscout.lifecycle.stages import open_context
+from leafscout.lifecycle.workspace import Workspace
+from leafscout.training.methods.detector import MultiClassDetector
+from leafscout.training.methods.two_stage import FINDER, TwoStage
+from tests.making import leafscout, run, started, wait_for, workspace, write
 
 pytestmark = pytest.mark.slow
 
@@ -37,6 +43,59 @@ def test_a_second_repro_runs_nothing_and_dvc_shows_the_results(trained):
     assert str(trained) not in (trained / "dvc.lock").read_text()
 
 
+def test_python_trains_a_workspace_or_says_why_not(tmp_path):
+    root = workspace(tmp_path, "w", "methods=[classifier]", "precision=f32", "validation.fields=[east]")
+    with pytest.raises(library.LeafscoutError, match="names east, which no training photo has"):
+        library.train(root)
+    (root / "params.yaml").write_text((root / "params.yaml").read_text().replace("[east]", "[]"))
+    model = library.train(root)
+    assert (model.diagnose(tmp_path / "photos").diagnosis == pd.read_csv(tmp_path / "photos/photos.csv").label).all()
+    assert model.bundle.crops[""].methods["classifier"].whole.backbone.exact
+    assert "up to date" in run(root, "dvc", "status")
+    with pytest.raises(library.LeafscoutError, match="not a leafscout workspace"):
+        library.train(tmp_path)
+
+
+def test_dvc_notices_new_weights_and_a_new_version_of_a_library(tmp_path):
+    """The library is only a record of one, which comes first on Python's path."""
+    weights = write(tmp_path / "mine.pt", "first")
+    root = workspace(tmp_path, "w", "methods=[patches]", f"detector.weights={weights}")
+
+    def install(version):
+        shutil.rmtree(tmp_path / "site", ignore_errors=True)
+        write(tmp_path / f"site/scipy-{version}.dist-info/METADATA", f"Name: scipy\nVersion: {version}\n")
+
+    def reruns():
+        return re.findall(
+            r"Running stage '(\w+)'", run(root, "dvc", "repro", "extract", PYTHONPATH=str(tmp_path / "site"))
+        )
+
+    install("1.0")
+    assert (reruns(), reruns()) == (["catalog", "extract"], [])
+    weights.write_text("second")
+    assert reruns() == ["catalog", "extract"]
+    install("1.1")
+    assert (reruns(), reruns()) == (["catalog", "extract"], [])
+    assert weights.read_text() == "second"
+
+
+def test_no_photo_of_the_held_out_field_reaches_a_detector_or_the_second_stage(trained):
+    """A job is keyed by all that it is given, so its arguments are all that it can learn from."""
+    jobs = []
+    context = open_context(Workspace(trained), lambda title, given, workers=1: jobs.extend(given))
+    for method in (FINDER, MultiClassDetector(), TwoStage()):
+        assert method.fit_crop(context, "").fits == method.fitted(context, "").fits
+    field_of = {photo.digest: photo.field for photo in context.photos}
+    fields = {
+        job.name: {field_of[file.digest] for file in files_of(job.arguments) if file.digest in field_of} for job in jobs
+    }
+    for name in ("regions", "detector", "two_stage", "threshold of regions", "threshold of detector"):
+        assert (fields[f"{name} without south"], fields[f"{name} on all photos"]) == ({"north"}, {"north", "south"})
+    finders, second = (method.fitted(context, "").fits for method in (FINDER, TwoStage()))
+    assert second["south"].predictor.detector.graph == finders["south"].predictor.detector.graph
+    assert second["south"].predictor.detector.graph != finders[""].predictor.detector.graph
+
+
 def test_a_clone_pulls_the_photos_shards_and_model(trained, tmp_path):
     commit = run(trained, "git", "tag", "--list", "leafscout/v1-*").strip()
     run(trained, "dvc", "remote", "add", "--local", "store", tmp_path / "store")
@@ -54,9 +113,9 @@ def test_a_kill_loses_no_finished_job_and_a_new_photo_costs_only_itself(tmp_path
         leafscout(tmp_path, "init", name, "--data", "photos", "--preset", "quick", "--set", "methods=[patches]")
     run(tmp_path / "whole", "dvc", "repro", "evaluate")
     with started(root := tmp_path / "cut", "dvc", "repro"):
-        wait_for(lambda: len(list(root.glob(".leafscout/jobs/patch_fold/*/result.pickle"))) >= 2)
+        wait_for(lambda: len(list(root.glob(".leafscout/jobs/fit_patches/*/result.pickle"))) >= 2)
     log = run(root, "dvc", "repro", "evaluate")
-    assert re.search(r"Validating folds: \d to do, [2-8] done before", log)
+    assert re.search(r"Fitting folds on the CPU: \d to do, [2-8] done before", log)
     assert "Embedding" not in log
     assert metrics(root) == metrics(tmp_path / "whole")
     assert len(pd.read_csv(root / "reports" / "tables" / "folds.csv")) == 9
@@ -91,7 +150,8 @@ def test_held_out_photos_change_no_model_threshold_or_choice(tmp_path):
     before, model = metrics(root), (root / "models" / "bundle.json").read_text()
     table[held].assign(label=["rust", "healthy", "blight"] * 2).to_csv(tmp_path / "photos" / "fix.csv", index=False)
     leafscout(root, "add", tmp_path / "photos" / "fix.csv")
-    shutil.rmtree(root / ".leafscout" / "jobs" / "fit_frozen")
+    for kind in ("fit_frozen", "fit_patches", "fit_classifier"):
+        shutil.rmtree(root / ".leafscout" / "jobs" / kind)
     run(root, "dvc", "repro", "evaluate")
     assert (root / "models" / "bundle.json").read_text() == model
     for crop in ("north", "south"):
@@ -103,7 +163,7 @@ def test_held_out_photos_change_no_model_threshold_or_choice(tmp_path):
 
 def test_the_paper_preset_from_an_installed_wheel(tmp_path):
     """Its settings, on small networks and for a few steps. The wheel shadows the checkout and uses its dependencies."""
-    run(PIPELINE, "uv", "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path)
+    run(TEMPLATE, "uv", "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path)
     run(
         tmp_path,
         "uv",

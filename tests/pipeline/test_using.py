@@ -9,18 +9,21 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import leafscout as library
+from leafscout.diagnosis.marking import PREDICTED
 from leafscout.errors import LeafscoutError
-from leafscout.params import METHODS
 from leafscout.photos.decoding import decode
+from leafscout.training.methods import METHODS
 from tests.making import catalog, free_port, leafscout, run, save, started, texture, wait_for
+from tests.photos.test_decoding import save_turned
 
 pytestmark = pytest.mark.slow
 SHOWN = ["diagnosis", "confidence", "disease_score"]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [method.name for method in METHODS])
 def test_the_command_and_the_library_agree_without_a_framework(trained, unseen, tmp_path, method):
     log = leafscout(trained, "diagnose", unseen, "--out", tmp_path, "--method", method, PYTHONPROFILEIMPORTTIME="1")
     assert "Model: models/" in log
@@ -32,6 +35,54 @@ def test_the_command_and_the_library_agree_without_a_framework(trained, unseen, 
     assert (rows.diagnosis == pd.read_csv(unseen / "photos.csv").label).mean() >= 0.5
     assert len(json.loads((tmp_path / "map.geojson").read_text())["features"]) == 12
     assert len(list(tmp_path.glob("leafscout_pictures/*.jpg"))) == 24
+
+
+def test_photos_in_memory_get_the_diagnosis_of_their_file(trained, unseen, tmp_path):
+    model, pixels = library.load(trained), decode(unseen / "north/rust/1_0.jpg")
+    path = save_turned(tmp_path / "turned.png", pixels, 6)
+    image = Image.open(path)
+    rows = model.diagnose([path, path.read_bytes(), image, image, pixels])
+    assert rows.photo.tolist() == [path.as_posix(), "1", "2", "3", "4"]
+    assert (len(rows[SHOWN].drop_duplicates()), rows.diagnosis[0]) == (1, "rust")
+    assert model.diagnose(pixels).disease_score.tolist() == [rows.disease_score[0]]
+    assert len(model.diagnose(np.array([pixels, pixels]))) == 2
+    faults = model.diagnose([pixels / 255, pixels[..., 0], pixels[:0], b""]).error
+    assert faults.str.extract("(RGB uint8|no pixels|empty)")[0].tolist() == [
+        "RGB uint8",
+        "RGB uint8",
+        "no pixels",
+        "empty",
+    ]
+    with pytest.raises(LeafscoutError, match="cannot diagnose a NoneType"):
+        model.diagnose([None])
+
+
+def test_the_marked_picture_shows_the_lesion_and_leaves_the_callers_image_whole(trained, unseen):
+    model, photo = library.load(trained), next(p for p in catalog(unseen).photos if p.label == "rust")
+    image = Image.open(photo.picture.file.path)
+    marked = np.array(model.mark(image, "patches", width=768), int)
+    assert image.size == photo.picture.size_wh == marked.shape[1::-1]
+    distance = np.abs(marked - PREDICTED).sum(-1) / np.abs(np.array(image, int) - PREDICTED).sum(-1)
+    tinted = distance < 0.7
+    assert tinted[photo.symptom_map() > 0].mean() > 0.5 > 0.1 > tinted.mean()
+
+
+def test_the_environment_can_turn_bf16_off(trained, monkeypatch):
+    def exact():
+        predictor = library.load(trained).bundle.crops[""].methods["two_stage"]
+        return {predictor.detector.graph.exact, predictor.network.backbone.exact, predictor.whole.backbone.exact}
+
+    assert exact() == {False}
+    monkeypatch.setenv("LEAFSCOUT_PRECISION", "f32")
+    assert exact() == {True}
+
+
+def test_a_version_is_fetched_without_pointing_mlflow_at_this_workspace(trained):
+    script = (
+        "import os, leafscout; print(leafscout.load('1').name); import mlflow; "
+        "assert 'MLFLOW_TRACKING_URI' not in os.environ and not mlflow.is_tracking_uri_set()"
+    )
+    assert "version 1 " in run(trained, "python", "-c", script)
 
 
 def test_bad_photos_get_a_row_and_odd_shapes_are_seen_to_their_last_corner(trained, unseen, tmp_path):

@@ -5,18 +5,28 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from leafscout.diagnosis.results import Diagnosis
 from leafscout.photos.metadata import read_capture
 from leafscout.reporting import field_map
 from tests.making import run, save
 
 
 def row(latitude, longitude, diagnosis="healthy", taken="2026-06-01T09:00:00"):
-    return {"latitude": latitude, "longitude": longitude, "diagnosis": diagnosis, "taken": taken}
+    return Diagnosis(
+        photo="",
+        model="",
+        needs_review=False,
+        review_reason=None,
+        crop=None,
+        diagnosis=diagnosis,
+        taken=taken,
+        latitude=latitude,
+        longitude=longitude,
+    )
 
 
 def zones(rows):
-    field_map.name_visits(rows)
-    return field_map.zones(field_map.plots(rows, 10), 10)
+    return field_map.zones(field_map.plots(field_map.with_visits(rows), 10), 10)
 
 
 @pytest.mark.parametrize(("north", "east", "expected"), [("N", "E", (33.5, 70.25)), ("S", "W", (-33.5, -70.25))])
@@ -54,7 +64,10 @@ def test_visits_and_distant_sites_are_not_merged():
 @pytest.mark.skipif(not shutil.which("ogrinfo"), reason="GDAL is not installed")
 def test_gdal_opens_the_files(tmp_path):
     rows = [row(-33.5, -70.25, "<script>"), row(-33.5002, -70.25)]
-    for name, collection, kind in (("zones", zones(rows), "Polygon"), ("map", field_map.points(rows), "Point")):
+    for name, collection, kind in (
+        ("zones", zones(rows), "Polygon"),
+        ("map", field_map.points(field_map.with_visits(rows)), "Point"),
+    ):
         (tmp_path / f"{name}.geojson").write_text(json.dumps(collection))
         report = run(tmp_path, "ogrinfo", "-al", "-so", f"{name}.geojson")
         assert f"Geometry: {kind}\nFeature Count: {len(collection['features'])}" in report

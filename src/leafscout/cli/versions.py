@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from leafscout.workspace import Workspace
+from leafscout.lifecycle.workspace import Workspace
 
 
 def compare(
@@ -15,8 +15,8 @@ def compare(
     ] = None,
 ) -> None:
     """Show runs or versions side by side, with their intervals and the params that differ."""
-    from leafscout.reporting.wording import print_table
-    from leafscout.tracking.side_by_side import side_by_side
+    from leafscout.lifecycle.tracking.side_by_side import side_by_side
+    from leafscout.reporting.score_text import print_table
 
     rows, warnings = side_by_side(Workspace.current(), refs or [])
     print_table(rows)
@@ -26,7 +26,7 @@ def compare(
 
 def promote(version: Annotated[str, Argument(help="A version number, or challenger.")] = "challenger") -> None:
     """Make a version the champion. To roll back, promote an earlier one."""
-    from leafscout.tracking.registry import Registry
+    from leafscout.lifecycle.tracking.registry import Registry
 
     registry = Registry(workspace := Workspace.current())
     number, before = registry.version(version).version, workspace.alias("champion")
@@ -37,7 +37,7 @@ def promote(version: Annotated[str, Argument(help="A version number, or challeng
 
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Serve MLflow's pages for this workspace, on this machine only."""
-    from leafscout.tracking.registry import Registry, tracking_uri
+    from leafscout.lifecycle.tracking.registry import Registry, tracking_uri
 
     uri = tracking_uri(workspace := Workspace.current())
     if uri.startswith("http"):

@@ -1,11 +1,11 @@
 """From evidence to a diagnosis, a confidence and any further diseases."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from leafscout.bundle import Method, Rule
 from leafscout.diagnosis.evidence import Evidence
 from leafscout.errors import LeafscoutError
 from leafscout.photos.record import HEALTHY
@@ -13,6 +13,18 @@ from leafscout.photos.record import HEALTHY
 LOGIT_LIMIT = 12
 SECOND_SHARE = 0.8  # a window or region must give a further disease this much of its probability
 SECOND_SHARE_OF_PHOTO = 0.3  # or, for the classifier, the whole photo
+
+
+@dataclass(frozen=True)
+class Rule:
+    """From evidence to a diagnosis and a calibrated confidence."""
+
+    threshold: float = 0.5
+    slope: float = 1  # of the odds of disease against the distance from the threshold, both as logits
+    sharpness: float = 1  # the power that the diseases' shares are raised to
+    # Out-of-fold disease scores of the training photos, which price any other threshold.
+    healthy_scores: tuple[float, ...] = ()
+    diseased_scores: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,25 +53,27 @@ def sharpened(rule: Rule, shares: np.ndarray) -> np.ndarray:
     return powers / powers.sum(-1, keepdims=True)
 
 
-def _further_diseases(method: Method, evidence: Evidence) -> list[str]:
-    """Diseases that some window or region, itself above the threshold, clearly shows."""
-    if len(evidence.boxes):
-        strong = evidence.box_shares[evidence.scores >= max(method.rule.threshold, 0.5 * evidence.scores.max())]
-        present = strong.max(0, initial=0) >= SECOND_SHARE
-    else:
-        present = evidence.shares >= SECOND_SHARE_OF_PHOTO
-    return [method.diseases[n] for n in np.argsort(-evidence.shares)[1:] if present[n]]
+def _clearly_shown(rule: Rule, evidence: Evidence) -> np.ndarray:
+    """For each disease, whether some window or region, itself above the threshold, clearly shows it."""
+    if not len(evidence.boxes):
+        return evidence.shares >= SECOND_SHARE_OF_PHOTO
+    is_strong = evidence.scores >= max(rule.threshold, 0.5 * evidence.scores.max())
+    return evidence.box_shares[is_strong].max(0, initial=0) >= SECOND_SHARE
 
 
-def decide(method: Method, evidence: Evidence, threshold: float | None = None) -> Verdict:
+def decide(rule: Rule, labels: Sequence[str], evidence: Evidence, threshold: float | None = None) -> Verdict:
     """`threshold` moves the diagnosis only: confidence stays the calibrated chance that it is right."""
     score = min(1.0, evidence.disease_score)
-    diseased = float(chance_of_disease(method.rule, score)) if HEALTHY in method.labels else 1.0
-    if HEALTHY in method.labels and score < (method.rule.threshold if threshold is None else threshold):
-        return Verdict(HEALTHY, 1 - diseased, score)
-    confidence = diseased * float(sharpened(method.rule, evidence.shares).max())
-    disease = method.diseases[evidence.shares.argmax()]
-    return Verdict(disease, confidence, score, tuple(_further_diseases(method, evidence)))
+    diseased = 1.0
+    if HEALTHY in labels:
+        diseased = float(chance_of_disease(rule, score))
+        if score < (rule.threshold if threshold is None else threshold):
+            return Verdict(HEALTHY, 1 - diseased, score)
+    diseases = [label for label in labels if label != HEALTHY]
+    likeliest, *others = np.argsort(-evidence.shares, kind="stable")
+    shown = _clearly_shown(rule, evidence)
+    confidence = diseased * float(sharpened(rule, evidence.shares).max())
+    return Verdict(diseases[likeliest], confidence, score, tuple(diseases[n] for n in others if shown[n]))
 
 
 def threshold_for(rule: Rule, sensitivity: float) -> tuple[float, float]:
@@ -73,5 +87,8 @@ def threshold_for(rule: Rule, sensitivity: float) -> tuple[float, float]:
         raise LeafscoutError("this model has no out-of-fold scores of healthy and diseased photos to set a sensitivity")
     scores = sorted(rule.diseased_scores, reverse=True)
     threshold = scores[math.ceil(sensitivity * len(scores) - 1e-9) - 1]
-    alarms, usual = (float(np.mean(np.array(rule.healthy_scores) >= cut)) for cut in (threshold, rule.threshold))
-    return min(threshold, rule.threshold) if alarms == usual else threshold, alarms
+    healthy = np.array(rule.healthy_scores)
+    alarms = float(np.mean(healthy >= threshold))
+    if alarms == np.mean(healthy >= rule.threshold):
+        threshold = min(threshold, rule.threshold)
+    return threshold, alarms

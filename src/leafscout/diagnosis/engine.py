@@ -1,18 +1,23 @@
 """Runs exported networks on the CPU."""
 
 import functools
-import os
 import threading
 from collections.abc import Iterable
 
 import numpy as np
 import openvino as ov
 
-from leafscout.bundle import Graph, verified
+from leafscout.diagnosis.networks import Graph
+from leafscout.diagnosis.storage import verified
 
 _compiling = threading.Lock()
 # OpenVINO's first read of a tensor lets go of the GIL while it holds a C++ lock, so two at once would hang for ever.
 _ = ov.Tensor(ov.Type.u8, [1]).data
+
+
+def precision_for(graph: Graph, native: ov.Type) -> ov.Type:
+    """Only bf16 and f32 have been validated. OpenVINO's own choice on ARM is f16, whose range a network can exceed."""
+    return ov.Type.bf16 if native == ov.Type.bf16 and not graph.exact else ov.Type.f32
 
 
 class Engine:
@@ -23,9 +28,12 @@ class Engine:
         model = core.read_model(verified(graph.xml), verified(graph.bin))
         model = ov.Model([model.get_results()[output]], model.get_parameters())
         model.reshape([1, graph.size, graph.size, 3])
-        settings = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False}
-        if graph.exact or os.environ.get("LEAFSCOUT_PRECISION") == "f32":
-            settings["INFERENCE_PRECISION_HINT"] = "f32"
+        precision = precision_for(graph, core.get_property("CPU", "INFERENCE_PRECISION_HINT"))
+        settings = {
+            "PERFORMANCE_HINT": "THROUGHPUT",
+            "ENABLE_CPU_PINNING": False,
+            "INFERENCE_PRECISION_HINT": precision,
+        }
         self.compiled = core.compile_model(model, "CPU", settings)
         self.local = threading.local()
 

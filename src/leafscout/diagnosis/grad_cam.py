@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from leafscout.bundle import Network
 from leafscout.diagnosis.engine import engine
 from leafscout.diagnosis.head import gradient
+from leafscout.diagnosis.networks import Network
 
 
 def grad_cam(network: Network, image: np.ndarray, label: str) -> np.ndarray:

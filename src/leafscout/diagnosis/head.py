@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from leafscout.bundle import verified
+from leafscout.diagnosis.storage import verified
 from leafscout.files import File, replacing
 
 Layers = list[tuple[np.ndarray, np.ndarray]]  # weights and bias

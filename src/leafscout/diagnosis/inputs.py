@@ -1,40 +1,82 @@
-"""The photos that paths name, for diagnosis: no labels or annotations are read."""
+"""The photos to diagnose, from paths or from memory. No annotation is read."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 from leafscout.console import say
 from leafscout.errors import LeafscoutError
 from leafscout.photos import tables
+from leafscout.photos.decoding import ImageSource
 from leafscout.photos.listing import Entry, split_images, table_entries, table_in, unlisted, visible_files
 from leafscout.photos.problems import Problem, summarise
 
+PathLike = str | os.PathLike[str]
+Given = PathLike | bytes | Image.Image | np.ndarray
 
-def _within(source: Path, problems: list[Problem]) -> list[Entry]:
+
+@dataclass(frozen=True)
+class NewPhoto:
+    name: str
+    source: ImageSource
+    crop: str = ""
+
+    @classmethod
+    def listed(cls, entry: Entry) -> "NewPhoto":
+        return cls(entry.name, entry.path, entry.crop)
+
+
+def _within(source: Path) -> list[Entry]:
+    problems: list[Problem] = []
     if not source.is_dir():
-        return table_entries(source, problems)
-    if table := table_in(source):
+        entries = table_entries(source, problems)
+    elif table := table_in(source):
         entries = table_entries(table, problems)
         problems += unlisted(table, entries)
-        return entries
-    photos = split_images(list(visible_files(source)), source)[0]
-    return [Entry(path.relative_to(source).as_posix(), path) for path in photos]
-
-
-def photos_named(paths: Sequence[str | os.PathLike[str]]) -> list[Entry]:
-    """A photo goes by its path within its folder or table; given several paths, with that folder in front."""
-    entries: list[Entry] = []
-    problems: list[Problem] = []
-    for given in map(Path, paths):
-        if not given.is_dir() and given.suffix.lower() not in tables.SUFFIXES:
-            entries.append(Entry(given.as_posix(), given))
-            continue
-        if not (found := _within(Path(os.path.abspath(given)), problems)):  # noqa: PTH100
-            raise LeafscoutError(f"{given} holds no photo")
-        folder = Path() if len(paths) == 1 else given if given.is_dir() else given.parent
-        entries += [replace(entry, name=(folder / entry.name).as_posix()) for entry in found]
-    if left := [problem for problem in problems if problem.severity == "left out"]:
-        say(summarise(left))
+    else:
+        photos = split_images(list(visible_files(source)), source)[0]
+        entries = [Entry(path.relative_to(source).as_posix(), path) for path in photos]
+    if left_out := [problem for problem in problems if problem.severity == "left out"]:
+        say(summarise(left_out))
     return entries
+
+
+def entries_at(path: Path, alone: bool) -> list[Entry]:
+    """A photo goes by its path within its folder or table; given several paths, with that folder in front."""
+    if not path.is_dir() and path.suffix.lower() not in tables.SUFFIXES:
+        return [Entry(path.as_posix(), path)]
+    entries = _within(Path(os.path.abspath(path)))  # noqa: PTH100
+    if not entries:
+        raise LeafscoutError(f"{path} holds no photo")
+    if not alone:
+        folder = path if path.is_dir() else path.parent
+        for entry in entries:
+            entry.name = (folder / entry.name).as_posix()
+    return entries
+
+
+def _each(given: object) -> list[object]:
+    is_one_array = isinstance(given, np.ndarray) and given.ndim != 4
+    if is_one_array or isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        return [given]
+    return list(given)
+
+
+def new_photos(given: Given | Iterable[Given]) -> list[NewPhoto]:
+    """An image in memory goes by its position among what was given."""
+    items = _each(given)
+    photos = []
+    for position, item in enumerate(items):
+        if isinstance(item, str | os.PathLike):
+            photos += [NewPhoto.listed(entry) for entry in entries_at(Path(item), alone=len(items) == 1)]
+        elif isinstance(item, bytes | Image.Image | np.ndarray):
+            photos.append(NewPhoto(str(position), item))
+        else:
+            raise LeafscoutError(
+                f"cannot diagnose a {type(item).__name__}: give a path, a file's bytes, a PIL image or an RGB array"
+            )
+    return photos

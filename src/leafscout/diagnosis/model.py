@@ -2,37 +2,33 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
+from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from leafscout.bundle import CropModel, Method, bundle_digest, open_bundle
 from leafscout.console import progress
-from leafscout.diagnosis.decision import Verdict, decide, threshold_for
-from leafscout.diagnosis.evidence import Evidence, decode_scale, gather
-from leafscout.diagnosis.inputs import photos_named
-from leafscout.diagnosis.looks import looking_at
+from leafscout.diagnosis.bundle import CropModel, bundle_digest, open_bundle
+from leafscout.diagnosis.decision import threshold_for
+from leafscout.diagnosis.features import DecodedPhoto
+from leafscout.diagnosis.inputs import Given, NewPhoto, new_photos
+from leafscout.diagnosis.marking import WIDTH
 from leafscout.diagnosis.novelty import appearance, novelty
+from leafscout.diagnosis.predictors.base import Predictor
+from leafscout.diagnosis.results import COLUMNS, Diagnosis, Finding
 from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import opened, pixels_of, upright_size
-from leafscout.photos.listing import Entry
-from leafscout.photos.metadata import Capture, read_capture
+from leafscout.photos.metadata import read_capture
 from leafscout.photos.names import canonical
 
 if TYPE_CHECKING:
     import pandas as pd
 
 T = TypeVar("T")
-COLUMNS = (
-    *("photo", "diagnosis", "confidence", "disease_score", "method", "model", "error"),
-    *("needs_review", "review_reason", "other_diseases", "novelty", "crop", "taken", "latitude", "longitude"),
-)
-CLOSE_CALL = 0.6  # confidence
 AT_ONCE = 3  # photos: while one is decoded, others keep the network busy
 
 
@@ -43,29 +39,10 @@ class Request:
     sensitivity: float | None = None
 
 
-@dataclass(frozen=True)
-class Finding:
-    """All that was learnt of one readable photo."""
-
-    method: Method
-    threshold: float
-    verdict: Verdict
-    evidence: Evidence
-    appearance: np.ndarray
-    novelty: float
-    capture: Capture
-    size_wh: tuple[int, int]
-    pixels: np.ndarray = field(repr=False)  # perhaps reduced
-
-    @property
-    def doubts(self) -> list[str]:
-        reasons = {"unlike the training photos": self.novelty > 1, "close call": self.verdict.confidence < CLOSE_CALL}
-        return [reason for reason, holds in reasons.items() if holds]
-
-
 class Model:
     def __init__(self, folder: Path, name: str) -> None:
-        self.folder, self.bundle = folder, open_bundle(folder)
+        self.folder = folder
+        self.bundle = open_bundle(folder, exact=os.environ.get("LEAFSCOUT_PRECISION", "").lower() == "f32")
         self.name = f"{name} {bundle_digest(folder)}"
 
     def crop_model(self, crop: str | None) -> CropModel:
@@ -77,75 +54,90 @@ class Model:
             raise LeafscoutError(f"this model has {asked}: give --crop or a `crop` column, one of {', '.join(crops)}")
         return crops[canonical(crop)]
 
-    def method(self, request: Request, crop: str = "") -> Method:
+    def predictor(self, request: Request, crop: str = "") -> Predictor:
         model = self.crop_model(crop or request.crop)
-        if (name := request.method or model.default) not in model.methods:
+        name = request.method or model.default
+        if name not in model.methods:
             raise LeafscoutError(f"this model has no method `{name}`; it has {', '.join(model.methods)}")
         return model.methods[name]
 
-    def _find(self, entry: Entry, request: Request) -> Finding:
-        method, gallery = self.method(request, entry.crop), self.crop_model(entry.crop or request.crop).gallery
-        threshold = method.rule.threshold
+    def _find(self, photo: NewPhoto, request: Request) -> Finding:
+        predictor = self.predictor(request, photo.crop)
+        gallery = self.crop_model(photo.crop or request.crop).gallery
+        threshold = predictor.rule.threshold
         if request.sensitivity is not None:
-            threshold = threshold_for(method.rule, request.sensitivity)[0]
-        with opened(entry.path) as image:
+            threshold, _ = threshold_for(predictor.rule, request.sensitivity)
+        with opened(photo.source) as image:
             size_wh, capture = upright_size(image), read_capture(image)
-            pixels = pixels_of(image, decode_scale(method, size_wh))
-        look = looking_at(pixels, size_wh)
-        evidence, looks = gather(method, look, size_wh), appearance(gallery.backbone, look, size_wh)
-        verdict = decide(method, evidence, threshold)
-        return Finding(method, threshold, verdict, evidence, looks, novelty(gallery, looks), capture, size_wh, pixels)
+            decoded = DecodedPhoto(pixels_of(image, predictor.decode_scale(size_wh)), size_wh)
+        evidence = predictor.gather(decoded)
+        features = appearance(gallery.backbone, decoded)
+        verdict = predictor.decide(evidence, threshold)
+        return Finding(decoded, evidence, threshold, verdict, predictor, features, novelty(gallery, features), capture)
 
     def examine(
-        self, entries: Sequence[Entry], request: Request, use: Callable[[int, Finding], T]
-    ) -> Iterator[tuple[dict[str, Any], T | None]]:
+        self, photos: Sequence[NewPhoto], request: Request, use: Callable[[int, Finding], T]
+    ) -> Iterator[tuple[Diagnosis, T | None]]:
         """Each photo's row, in order, with what `use` makes of its number and finding. Few are in memory at once."""
-        if not all(entry.crop for entry in entries):
-            self.method(request)  # a request that no photo could meet fails at once
+        if not all(photo.crop for photo in photos):
+            self.predictor(request)  # a request that no photo could meet fails at once
 
-        def work(number: int, entry: Entry) -> tuple[dict[str, Any], T | None]:
-            row = dict.fromkeys(COLUMNS) | {"photo": entry.name, "model": self.name, "crop": entry.crop or request.crop}
+        def work(number: int, photo: NewPhoto) -> tuple[Diagnosis, T | None]:
+            crop = photo.crop or request.crop
             try:
-                found = self._find(entry, request)
+                found = self._find(photo, request)
             except LeafscoutError as error:
-                return row | {"error": str(error), "needs_review": True, "review_reason": "not diagnosed"}, None
-            row |= {
-                "diagnosis": found.verdict.diagnosis,
-                "confidence": round(found.verdict.confidence, 4),
-                "disease_score": round(found.verdict.disease_score, 6),
-                "method": found.method.name,
-                "needs_review": bool(found.doubts),
-                "review_reason": "; ".join(found.doubts) or None,
-                "other_diseases": ";".join(found.verdict.also) or None,
-                "novelty": round(found.novelty, 2),
-                "taken": found.capture.taken or None,
-                "latitude": found.capture.latitude,
-                "longitude": found.capture.longitude,
-            }
-            return row, use(number, found)
+                return Diagnosis.failed(str(error), photo.name, self.name, crop), None
+            return Diagnosis.of(found, photo.name, self.name, crop), use(number, found)
 
-        def in_order(pool: ThreadPoolExecutor) -> Iterator[tuple[dict[str, Any], T | None]]:
+        def in_order(pool: ThreadPoolExecutor) -> Iterator[tuple[Diagnosis, T | None]]:
             running: deque[Future] = deque()
-            for number, entry in enumerate(entries):
-                running.append(pool.submit(work, number, entry))
+            for number, photo in enumerate(photos):
+                running.append(pool.submit(work, number, photo))
                 if len(running) > 2 * AT_ONCE:
                     yield running.popleft().result()
             yield from (future.result() for future in running)
 
         # BLAS's idle threads would spin on the cores that the network needs.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(AT_ONCE) as pool:
-            yield from progress(in_order(pool), "Diagnosing", len(entries))
+            yield from progress(in_order(pool), "Diagnosing", len(photos))
+
+    def rows(
+        self,
+        paths: Given | Iterable[Given],
+        method: str | None = None,
+        crop: str | None = None,
+        sensitivity: float | None = None,
+    ) -> list[Diagnosis]:
+        """A row for each photo. Give paths of photos, folders or tables; files' bytes; PIL images; or RGB arrays."""
+        examined = self.examine(new_photos(paths), Request(method, crop, sensitivity), lambda *_: None)
+        return [row for row, _ in examined]
 
     def diagnose(
         self,
-        paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+        paths: Given | Iterable[Given],
         method: str | None = None,
         crop: str | None = None,
         sensitivity: float | None = None,
     ) -> "pd.DataFrame":
-        """A row for each photo, as in diagnoses.csv. A path is a photo, a folder or a table."""
-        import pandas as pd
+        """The same rows as a table, with the columns of diagnoses.csv."""
+        try:
+            import pandas as pd
+        except ModuleNotFoundError:
+            raise LeafscoutError("a kit comes without pandas: install it, or call `rows` instead") from None
+        return pd.DataFrame([vars(row) for row in self.rows(paths, method, crop, sensitivity)], columns=COLUMNS)
 
-        entries = photos_named([paths] if isinstance(paths, str | os.PathLike) else list(paths))
-        rows = self.examine(entries, Request(method, crop, sensitivity), lambda *_: None)
-        return pd.DataFrame([row for row, _ in rows], columns=COLUMNS)
+    def mark(
+        self,
+        photo: Given,
+        method: str | None = None,
+        crop: str | None = None,
+        sensitivity: float | None = None,
+        width: int = WIDTH,
+    ) -> Image.Image:
+        """One photo with its heat map or boxes, as the diagnosis page shows it. `width` is of its longer side."""
+        photos = new_photos(photo)
+        if len(photos) != 1:
+            raise LeafscoutError(f"`mark` takes one photo, and was given {len(photos)}")
+        canvas, _ = self._find(photos[0], Request(method, crop, sensitivity)).marked(width)
+        return Image.fromarray(canvas)

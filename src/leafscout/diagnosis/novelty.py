@@ -1,33 +1,30 @@
 """How unlike the training photos a photo is: the distance to the nearest of them, in the backbone's features."""
 
 import functools
-from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
-from leafscout.bundle import Gallery, Graph, verified
-from leafscout.diagnosis.looks import Look
-from leafscout.files import File, replacing
-from leafscout.patches.geometry import Size, frame_box
+from leafscout.diagnosis.features import Measurable, crop_features
+from leafscout.diagnosis.networks import Graph
+from leafscout.diagnosis.storage import verified
+from leafscout.files import File
+from leafscout.photos.geometry import frame_box
 
-QUANTILE, MARGIN = 0.95, 1.15  # the limit: how far training photos lie from other plants' photos, and a little more
+
+@dataclass(frozen=True)
+class Gallery:
+    """What the training photos look like, to tell when a new photo is unlike all of them."""
+
+    backbone: Graph
+    arrays: File
+    limit: float
 
 
-def appearance(backbone: Graph, look: Look, size_wh: Size) -> np.ndarray:
-    rows = look("crops", backbone, frame_box(size_wh, False)[None])[0].astype(np.float32)
+def appearance(backbone: Graph, photo: Measurable) -> np.ndarray:
+    frame = frame_box(photo.size_wh, centre_crop=False)
+    rows = photo.measure(crop_features, backbone, frame[None])[0].astype(np.float32)
     return np.r_[rows.mean(0), rows.std(0)] if len(rows) > 1 else rows[0]
-
-
-def build_gallery(path: Path, backbone: Graph, features: np.ndarray, units: Sequence[str]) -> Gallery:
-    from scipy.spatial.distance import cdist
-
-    spread = features.std(0) + 0.2 * features.std(0).mean() + 1e-6
-    distances = cdist(features / spread, features / spread)
-    distances[np.equal.outer(np.array(units), np.array(units))] = np.inf
-    with replacing(path) as draft:
-        np.savez(draft, features=(features / spread).astype(np.float16), spread=spread)
-    return Gallery(backbone, File.at(path), float(MARGIN * np.quantile(distances.min(1), QUANTILE)))
 
 
 @functools.lru_cache(maxsize=4)

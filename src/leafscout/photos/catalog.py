@@ -1,7 +1,7 @@
 """The one reader behind `check`, `init`, `add`, `evaluate` and the pipeline's first stage."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from multiprocessing.pool import ThreadPool
@@ -216,13 +216,3 @@ def read_catalog(path: Path, params: Params) -> Catalog:
     if not sources:
         problems.append(Problem("error", "", "there is no readable photo"))
     return Catalog(sources, problems)
-
-
-def counts(photos: Sequence[Photo]) -> dict:
-    return {
-        "photos": len(photos),
-        "labels": dict(sorted(Counter(photo.label for photo in photos if photo.label).items())),
-        "unlabelled": sum(not photo.label for photo in photos),
-        "fields": dict(sorted(Counter(photo.field for photo in photos if photo.field).items())),
-        "regions": sum(len(photo.regions) for photo in photos),
-    }

@@ -1,19 +1,20 @@
 """The one place where a photo becomes pixels: upright, RGB, `uint8`."""
 
-import warnings
+import io
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from leafscout.errors import LeafscoutError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
 MAX_PIXELS = 250_000_000
 MAX_ASPECT = 30
 TURNS = {
@@ -26,28 +27,80 @@ TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 
-pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # `opened` has the limit, which is above Pillow's own
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # damaged metadata
+ImageSource = Path | bytes | Image.Image | np.ndarray  # a file, a file's content, or an image in memory
+_loading = threading.Lock()  # a caller may give one image twice, or several that share a file
+
+
+class _LargeTiff(TiffImagePlugin.TiffImageFile):
+    def load_prepare(self) -> None:
+        """Pillow checks a TIFF's size again when it makes room for the pixels, unless there is room already."""
+        if self._im is None:
+            self.im = Image.core.new(self.mode, self._tile_size)
+        super().load_prepare()
+
+
+# Each format's reader, and its test of a file's first bytes. `Image.open` would apply Pillow's size guard, which is
+# below MAX_PIXELS and belongs to the program that imports leafscout.
+READERS = (
+    Image.OPEN[JpegImagePlugin.JpegImageFile.format],
+    Image.OPEN[PngImagePlugin.PngImageFile.format],
+    Image.OPEN[WebPImagePlugin.WebPImageFile.format],
+    Image.OPEN[BmpImagePlugin.BmpImageFile.format],
+    (_LargeTiff, Image.OPEN["TIFF"][1]),
+    (pillow_heif.HeifImageFile, pillow_heif.is_supported),
+)
+
+
+def read_header(stream: BinaryIO) -> Image.Image:
+    """An image whose pixels are not yet decoded."""
+    start = stream.read(16)
+    if not start:
+        raise LeafscoutError("unreadable: the file is empty")
+    for read, accepts in READERS:
+        if accepts and accepts(start):
+            stream.seek(0)
+            with suppress(SyntaxError):  # Pillow's word for a damaged header
+                return read(stream, "")
+    raise LeafscoutError("unreadable: not a JPEG, PNG, TIFF, WebP, HEIC or BMP image")
+
+
+def _within_limits(image: Image.Image) -> Image.Image:
+    if not min(image.size):
+        raise LeafscoutError("unreadable: the image has no pixels")
+    if image.width * image.height > MAX_PIXELS:
+        raise LeafscoutError(f"unreadable: {image.width}x{image.height} is over the limit of 250 megapixels")
+    if max(image.size) > MAX_ASPECT * min(image.size):
+        raise LeafscoutError(f"unreadable: {image.width}x{image.height} is over the limit of {MAX_ASPECT} to 1")
+    return image
+
+
+def _from_array(pixels: np.ndarray) -> Image.Image:
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
+        raise LeafscoutError(
+            f"unreadable: an array must be RGB uint8, height x width x 3; this is {pixels.dtype}, {pixels.shape}"
+        )
+    return Image.fromarray(pixels)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
+def opened(source: ImageSource) -> Iterator[Image.Image]:
     """Open an image, and give any fault in decoding it a plain cause."""
     try:
-        # Through a stream: given a name, Pillow maps an uncompressed TIFF without turning it correctly.
-        with path.open("rb") as stream, Image.open(stream, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise LeafscoutError(f"unreadable: {image.width}x{image.height} is over the limit of 250 megapixels")
-            if max(image.size) > MAX_ASPECT * min(image.size):
-                raise LeafscoutError(f"unreadable: {image.width}x{image.height} is over the limit of {MAX_ASPECT} to 1")
-            yield image
+        if isinstance(source, np.ndarray):
+            yield _within_limits(_from_array(source))
+        elif isinstance(source, Image.Image):
+            _within_limits(source)
+            with _loading:
+                source.load()  # in full, or decoding it at a reduced size would shrink the caller's image
+            yield source
+        else:
+            # Through a stream: given a name, Pillow maps an uncompressed TIFF without turning it correctly.
+            stream = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+            with stream, read_header(stream) as image:
+                yield _within_limits(image)
     except FileNotFoundError:
         raise LeafscoutError("missing: there is no such file") from None
-    except UnidentifiedImageError:
-        cause = "not a JPEG, PNG, TIFF, WebP, HEIC or BMP image" if path.stat().st_size else "the file is empty"
-        raise LeafscoutError(f"unreadable: {cause}") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
         raise LeafscoutError(f"unreadable: {error}") from None
 
 
@@ -92,6 +145,11 @@ def resized(pixels: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
         return pixels
     shrinking = pixels.shape[1] >= size_wh[0] and pixels.shape[0] >= size_wh[1]
     return cv2.resize(pixels, size_wh, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def jpeg_scale(scale: float) -> float:
+    """The smallest of the sizes that a JPEG decodes at which is not below `scale`."""
+    return next((fraction for fraction in (0.125, 0.25, 0.5) if scale <= fraction), 1)
 
 
 def scaled_size(size_wh: tuple[int, int], scale: float) -> tuple[int, int]:

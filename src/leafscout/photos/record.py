@@ -1,6 +1,8 @@
 """A labelled photo, as every method sees it."""
 
 import dataclasses
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -54,3 +56,26 @@ class Photo:
         if not self.symptoms:
             return np.zeros((1, 1), np.uint8)
         return cv2.imdecode(np.frombuffer(self.symptoms, np.uint8), cv2.IMREAD_GRAYSCALE)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What a set of photos holds."""
+
+    photos: int
+    labels: dict[str, int]
+    unlabelled: int
+    fields: dict[str, int]
+    regions: int
+
+    @classmethod
+    def of(cls, photos: Sequence[Photo]) -> "Counts":
+        labels = Counter(photo.label for photo in photos if photo.label)
+        fields = Counter(photo.field for photo in photos if photo.field)
+        return cls(
+            photos=len(photos),
+            labels=dict(sorted(labels.items())),
+            unlabelled=len(photos) - labels.total(),
+            fields=dict(sorted(fields.items())),
+            regions=sum(len(photo.regions) for photo in photos),
+        )

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from leafscout.errors import LeafscoutError
-from leafscout.photos.decoding import turned
+from leafscout.photos.decoding import read_header, turned
 from leafscout.photos.formats import masks
 from leafscout.photos.formats.drawing import Drawing, Shape
 from leafscout.photos.names import BACKGROUND, IGNORE
@@ -86,7 +85,7 @@ def in_upright_pixels(drawing: Drawing, turn: int, size_wh: tuple[int, int]) -> 
         if shape.kind in ("rectangle", "mask"):
             points = np.array([points.min(0), points.max(0)])
         if bitmap and turn > 1:
-            turned(Image.open(io.BytesIO(bitmap)), turn).save(stream := io.BytesIO(), "PNG")
+            turned(read_header(io.BytesIO(bitmap)), turn).save(stream := io.BytesIO(), "PNG")
             bitmap = stream.getvalue()
         shapes.append(replace(shape, points=points, bitmap=bitmap))
     return replace(drawing, shapes=tuple(shapes), size_wh=size_wh, relative=False)

@@ -8,13 +8,25 @@ from datetime import date
 from itertools import product
 from typing import Any
 
-from leafscout.photos.record import HEALTHY
+from leafscout.diagnosis.results import Diagnosis
 
-Row = dict[str, Any]
+GeoJson = dict[str, Any]
 VISIT_DAYS = 7  # photos this close to a visit's first one belong to it
 UNDATED = "undated"
 SITE_DEGREES = 0.003  # about 300 m: photos closer than this to one another are at one site
 MAX_CELLS = 20_000  # in a larger site only the cells with photos are listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurveyRow(Diagnosis):
+    visit: str  # the date of that visit's first photo
+
+    @property
+    def position(self) -> tuple[float, float]:
+        """Longitude and latitude, of a photo that has them."""
+        assert self.longitude is not None
+        assert self.latitude is not None
+        return self.longitude, self.latitude
 
 
 @dataclass(frozen=True)
@@ -26,47 +38,55 @@ class Plot:
     step: tuple[float, float]  # a cell's width and height, in degrees
     columns: range
     rows: range
-    cells: dict[tuple[int, int], list[Row]]
+    cells: dict[tuple[int, int], list[SurveyRow]]
 
 
-def is_diseased(row: Row) -> bool:
-    return row["diagnosis"] not in (HEALTHY, None)
+@dataclass(frozen=True)
+class Incidence:
+    photos: int
+    diseased: int
+    incidence: float | None
+
+    @classmethod
+    def of(cls, rows: Sequence[Diagnosis]) -> "Incidence":
+        diseased = sum(row.is_diseased for row in rows)
+        return cls(len(rows), diseased, round(diseased / len(rows), 4) if rows else None)
 
 
-def name_visits(rows: Sequence[Row]) -> None:
-    """Gives each row a `visit`: the date of that visit's first photo."""
+def with_visits(rows: Sequence[Diagnosis]) -> list[SurveyRow]:
+    days = [(row.taken or "")[:10] for row in rows]
     visits, start = {"": UNDATED}, None
-    for day in sorted({row["taken"][:10] for row in rows if row["taken"]}):
+    for day in sorted(set(days) - {""}):
         if start is None or (date.fromisoformat(day) - date.fromisoformat(start)).days >= VISIT_DAYS:
             start = day
         visits[day] = start
+    return [SurveyRow(**vars(row), visit=visits[day]) for row, day in zip(rows, days, strict=True)]
+
+
+def incidence_by_visit(rows: Sequence[SurveyRow]) -> dict[str, Incidence]:
+    visits = defaultdict(list)
     for row in rows:
-        row["visit"] = visits[(row["taken"] or "")[:10]]
+        visits[row.visit].append(row)
+    return {name: Incidence.of(visits[name]) for name in sorted(visits)}
 
 
-def incidence(rows: Sequence[Row]) -> dict[str, Any]:
-    diseased = sum(map(is_diseased, rows))
-    return {"photos": len(rows), "diseased": diseased, "incidence": round(diseased / len(rows), 4) if rows else None}
-
-
-def grouped(rows: Sequence[Row], key: str) -> dict[Any, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row[key]].append(row)
-    return dict(sorted(groups.items()))
-
-
-def timeline(visits: dict[str, dict[str, Any]]) -> dict[str, tuple[float, float]]:
+def timeline(visits: dict[str, Incidence]) -> dict[str, tuple[float, float | None]]:
     """Each dated visit's place in time, from 0 to 1, and its incidence."""
     days = {name: date.fromisoformat(name).toordinal() for name in visits if name != UNDATED}
     first, last = min(days.values(), default=0), max(days.values(), default=0)
-    return {name: ((day - first) / max(1, last - first), visits[name]["incidence"]) for name, day in days.items()}
+    return {name: ((day - first) / max(1, last - first), visits[name].incidence) for name, day in days.items()}
 
 
-def _sites(rows: Sequence[Row]) -> list[list[Row]]:
+def _square_of(row: SurveyRow, step: tuple[float, float]) -> tuple[int, int]:
+    """In a grid whose squares are `step` degrees of longitude and of latitude."""
+    longitude, latitude = row.position
+    return math.floor(longitude / step[0]), math.floor(latitude / step[1])
+
+
+def _sites(rows: Sequence[SurveyRow]) -> list[list[SurveyRow]]:
     blocks = defaultdict(list)
     for row in rows:
-        blocks[row["longitude"] // SITE_DEGREES, row["latitude"] // SITE_DEGREES].append(row)
+        blocks[_square_of(row, (SITE_DEGREES, SITE_DEGREES))].append(row)
     sites = []
     while blocks:
         reached, site = [min(blocks)], []
@@ -85,40 +105,42 @@ def _degrees(latitude: float, metres: float) -> tuple[float, float]:
     return metres / east, metres / (111132.92 - 559.82 * math.cos(2 * angle))
 
 
-def plots(located: Sequence[Row], metres: float) -> list[Plot]:
+def plots(located: Sequence[SurveyRow], metres: float) -> list[Plot]:
     found = []
     for number, site in enumerate(_sites(located), 1):
         # Rounded, so that another survey of the same field gets the same grid.
-        step = _degrees(round(site[0]["latitude"], 1), metres)
-        places = [(math.floor(row["longitude"] / step[0]), math.floor(row["latitude"] / step[1])) for row in site]
+        _, latitude = site[0].position
+        step = _degrees(round(latitude, 1), metres)
+        places = [_square_of(row, step) for row in site]
         columns, rows = (range(min(axis), max(axis) + 1) for axis in zip(*places, strict=True))
         visits: dict[str, dict] = defaultdict(lambda: defaultdict(list))
         for place, row in zip(places, site, strict=True):
-            visits[row["visit"]][place].append(row)
+            visits[row.visit][place].append(row)
         found += [Plot(number, visit, step, columns, rows, dict(cells)) for visit, cells in sorted(visits.items())]
     return found
 
 
-def _feature(kind: str, coordinates: list, properties: Row) -> Row:
+def _feature(kind: str, coordinates: list, properties: dict[str, Any]) -> GeoJson:
     return {"type": "Feature", "geometry": {"type": kind, "coordinates": coordinates}, "properties": properties}
 
 
-def points(located: Sequence[Row]) -> Row:
-    features = [_feature("Point", [row["longitude"], row["latitude"]], row) for row in located]
+def points(located: Sequence[SurveyRow]) -> GeoJson:
+    features = [_feature("Point", list(row.position), vars(row)) for row in located]
     return {"type": "FeatureCollection", "features": features}
 
 
-def zones(all_plots: Sequence[Plot], metres: float) -> Row:
+def zones(all_plots: Sequence[Plot], metres: float) -> GeoJson:
     """A cell with no photo is unknown, not clean."""
     features = []
     for plot in all_plots:
         small = len(plot.columns) * len(plot.rows) <= MAX_CELLS
         for x, y in product(plot.columns, plot.rows) if small else sorted(plot.cells):
-            counts = incidence(rows := plot.cells.get((x, y), []))
+            rows = plot.cells.get((x, y), [])
+            counts = Incidence.of(rows)
             corners = ((x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1), (x, y))
             ring = [[round(column * plot.step[0], 8), round(row * plot.step[1], 8)] for column, row in corners]
-            status = "unknown" if not rows else "diseased" if counts["diseased"] else "clean"
-            diseases = ";".join(sorted({row["diagnosis"] for row in rows if is_diseased(row)}))
+            status = "unknown" if not rows else "diseased" if counts.diseased else "clean"
+            diseases = ";".join(sorted({str(row.diagnosis) for row in rows if row.is_diseased}))
             facts = {"site": plot.site, "visit": plot.visit, "status": status, "diseases": diseases, "cell_m": metres}
-            features.append(_feature("Polygon", [ring], facts | counts))
+            features.append(_feature("Polygon", [ring], facts | vars(counts)))
     return {"type": "FeatureCollection", "features": features}

@@ -5,11 +5,10 @@ import io
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from leafscout.errors import LeafscoutError
 from leafscout.files import text_digest
-from leafscout.photos.decoding import MAX_PIXELS
+from leafscout.photos.decoding import MAX_PIXELS, read_header
 from leafscout.photos.formats.drawing import Drawing, Kind, Shape, bitmap_shape, ellipse, shape, stated_size
 
 MODEL_FLAG = "model_labelled"
@@ -30,7 +29,7 @@ def _shape(entry: dict[str, Any]) -> Shape:
         radius = np.hypot(*np.subtract(points[1], points[0]))
         return shape(name, "polygon", ellipse(points[0], radius), entry.get("group_id"))
     if kind == "mask":
-        image = Image.open(io.BytesIO(base64.b64decode(entry["mask"])), formats=["PNG"])
+        image = read_header(io.BytesIO(base64.b64decode(entry["mask"])))
         if image.width * image.height > MAX_PIXELS:
             raise LeafscoutError(f"the mask shape `{name}` is over the limit of 250 megapixels")
         return bitmap_shape(name, np.asarray(image.convert("L")), tuple(np.floor(np.min(points, axis=0))))

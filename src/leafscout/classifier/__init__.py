@@ -1,1 +1,0 @@
-"""EfficientNetV2 in Keras. Only child processes import `backbone`, `heads` and `tuning`."""

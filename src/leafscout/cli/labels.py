@@ -1,0 +1,77 @@
+"""Commands that set a model against labels: `evaluate` and `suggest`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import leafscout
+from leafscout.cli.options import Crop, Json, MethodName, ModelRef, Settings, params_here
+from leafscout.console import say
+from leafscout.lifecycle.workspace import Workspace
+
+if TYPE_CHECKING:
+    from leafscout.training.assessment import Assessment
+
+
+def _print_assessment(result: "Assessment") -> None:
+    from leafscout.photos.problems import some
+    from leafscout.reporting.score_text import print_table, score_cells
+
+    print(f"Model: {result.model}; method: {result.method}{'; synthetic photos' if result.synthetic else ''}")
+    if seen := result.trained_on:
+        effect = "so they are left out" if result.held_out else "so this is no held-out score"
+        print(f"The model was trained on {len(seen)} of these photos, or on copies, {effect}: {some(seen, 100)}")
+    if result.unknown_labels:
+        print(f"The model has never seen the labels {some(result.unknown_labels, 20)}, so it cannot name them.")
+    rows = [{"": "all"} | score_cells(result.scores)]
+    for kind, groups in {"field": result.by_field, "camera": result.by_camera, "crop": result.by_crop}.items():
+        rows += [{"": f"{kind} {name}"} | score_cells(scores) for name, scores in groups.items()]
+    print_table(rows)
+
+
+def evaluate(
+    path: Annotated[Path, Argument(help="Labelled photos: a folder, a table or an annotation export.")],
+    model: ModelRef = None,
+    method: MethodName = None,
+    crop: Crop = None,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on labelled photos, by field and camera. Exits 1 if any photo had to be left out."""
+    from leafscout.diagnosis.model import Request
+    from leafscout.photos.catalog import read_catalog
+    from leafscout.photos.problems import summarise
+    from leafscout.training.assessment import assess
+
+    loaded, catalog = leafscout.load(model), read_catalog(path, params_here(settings))
+    if catalog.problems:
+        say(summarise(catalog.problems).replace("error: ", "scored by the labels alone, since "))
+    result = assess(loaded, catalog, Request(method, crop))
+    if as_json:
+        print(json.dumps(asdict(result), indent=1))
+    else:
+        _print_assessment(result)
+    raise Exit(int(any(problem.severity == "left out" for problem in catalog.problems)))
+
+
+def suggest(
+    paths: Annotated[list[Path] | None, Argument(help="Unlabelled photos; by default those in data/raw.")] = None,
+    out: Annotated[Path, Option(help="An empty folder for the chosen photos and their guesses.")] = Path("to_label"),
+    count: Annotated[int, Option(min=1, help="How many to choose.")] = 20,
+    model: ModelRef = None,
+    method: MethodName = None,
+    crop: Crop = None,
+) -> None:
+    """Choose the photos that labelling would teach most, with model-labelled guesses to correct in LabelMe."""
+    from leafscout.diagnosis.inputs import entries_at
+    from leafscout.diagnosis.model import Request
+    from leafscout.lifecycle import suggestions
+
+    paths = paths or [Workspace.current().raw]
+    entries = [entry for path in paths for entry in entries_at(path, alone=len(paths) == 1)]
+    written = suggestions.suggest(leafscout.load(model), entries, Request(method, crop), count, out)
+    print(f"{written} photos are in {out}, the most useful first. Open that folder in LabelMe and correct each guess,")
+    print(f"or untick `model_labelled` where it is right. Then run `leafscout add {out}`.")

@@ -1,1 +1,0 @@
-"""YOLO in Ultralytics. Only child processes import `training`."""

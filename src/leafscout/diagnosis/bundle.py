@@ -1,0 +1,67 @@
+"""The saved model: networks, labels, geometry and thresholds. JSON, OpenVINO's IR and NumPy arrays; no pickle."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from leafscout.diagnosis.novelty import Gallery
+from leafscout.diagnosis.predictors import StoredPredictor
+from leafscout.diagnosis.storage import restore, store
+from leafscout.errors import LeafscoutError
+from leafscout.files import File, file_digest, read_json, text_digest
+
+FORMAT = 1
+MANIFEST = "bundle.json"
+IN_KIT = "model"  # the folder of a kit that holds its bundle
+
+
+@dataclass(frozen=True)
+class CropModel:
+    methods: dict[str, StoredPredictor]
+    default: str
+    gallery: Gallery
+
+
+@dataclass(frozen=True)
+class Bundle:
+    crops: dict[str, CropModel]  # under "" where the photos name no crop
+    trained_on: tuple[str, ...]  # the photos' digests
+    thumbnails: File  # of those photos, to recognise copies of them
+    synthetic: bool
+    format: int = FORMAT
+
+
+def bundle_in(folder: Path) -> Path | None:
+    """The folder itself if it is a bundle, or its bundle if it is a kit."""
+    for candidate in (folder, folder / IN_KIT):
+        if (candidate / MANIFEST).is_file():
+            return candidate.resolve()
+    return None
+
+
+def bundle_digest(folder: Path) -> str:
+    """The manifest names every other file by its content, so it stands for the whole bundle."""
+    return text_digest(file_digest(folder / MANIFEST))[:12]
+
+
+def save_bundle(folder: Path, bundle: Bundle) -> None:
+    store(folder / MANIFEST, bundle)
+
+
+def _made_exact(entry: dict[str, Any]) -> dict[str, Any]:
+    is_graph = entry.keys() == {"xml", "bin", "size", "exact"}
+    return entry | {"exact": True} if is_graph else entry
+
+
+def open_bundle(folder: Path, exact: bool = False) -> Bundle:
+    """With `exact`, every network runs in f32."""
+    manifest = folder / MANIFEST
+    try:
+        version = read_json(manifest)["format"]
+        if version > FORMAT:
+            raise LeafscoutError(f"{folder} has format {version}, and this leafscout reads up to {FORMAT}: upgrade it")
+        return restore(manifest, Bundle, _made_exact if exact else dict)
+    except (ValidationError, ValueError, KeyError, TypeError):
+        raise LeafscoutError(f"{manifest} is damaged; restore it with `dvc checkout`, or train again") from None

@@ -1,1 +1,0 @@
-"""Thresholds, metrics and intervals."""

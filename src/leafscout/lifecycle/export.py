@@ -1,0 +1,54 @@
+"""A kit: one folder that holds a model and the code that diagnoses with it, for pip to install."""
+
+import shutil
+from importlib.metadata import metadata, version
+from pathlib import Path
+
+from leafscout import __version__
+from leafscout.diagnosis.bundle import IN_KIT, MANIFEST
+from leafscout.diagnosis.model import Model
+from leafscout.diagnosis.storage import files_of, verified
+from leafscout.errors import LeafscoutError
+from leafscout.files import replacing
+from leafscout.installation import PACKAGE
+from leafscout.reporting.pages import write_page
+
+FOLDERS = ("cli", "diagnosis", "photos", "reporting")
+FILES = ("__init__.py", "console.py", "errors.py", "files.py", "installation.py", "params.py", "py.typed")
+# Each at the version that is installed here, so that the kit gives the same diagnoses.
+PACKAGES = (
+    *("charset-normalizer", "defusedxml", "jinja2", "numpy", "openpyxl", "openvino", "pillow", "pillow-heif"),
+    *("pydantic", "rich", "ruamel.yaml", "threadpoolctl", "typer"),
+)
+
+
+def kit_requirements() -> list[str]:
+    """OpenCV comes without its windows, and so needs no libGL."""
+    pinned = [f"{package}=={version(package)}" for package in PACKAGES]
+    return sorted([*pinned, f"opencv-python-headless=={version('opencv-python')}"])
+
+
+def _copy_code(target: Path) -> None:
+    for name in FOLDERS:
+        shutil.copytree(PACKAGE / name, target / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in FILES:
+        shutil.copyfile(PACKAGE / name, target / name)
+
+
+def _copy_model(model: Model, target: Path) -> None:
+    target.mkdir()
+    for path in {model.folder / MANIFEST, *map(verified, files_of(model.bundle))}:
+        shutil.copyfile(path, target / path.name)
+
+
+def export_kit(model: Model, folder: Path) -> None:
+    folder = folder.resolve()
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise LeafscoutError(f"{folder} is not empty: choose a new folder for the kit")
+    with replacing(folder) as draft:
+        _copy_code(draft / "src" / "leafscout")
+        _copy_model(model, draft / IN_KIT)
+        python = metadata("leafscout")["Requires-Python"]
+        facts = {"model": model, "version": __version__, "python": python, "requirements": kit_requirements()}
+        write_page(draft / "pyproject.toml", "kit/pyproject.toml.jinja", **facts)
+        write_page(draft / "README.md", "kit/README.md.jinja", **facts)

@@ -1,0 +1,52 @@
+"""Takes complete batches from data/inbox. Each folder there is one batch."""
+
+import shutil
+import time
+from datetime import datetime
+from pathlib import Path
+
+from leafscout.errors import LeafscoutError
+from leafscout.lifecycle.intake import add_batch
+from leafscout.lifecycle.workspace import Workspace
+from leafscout.params import Params
+from leafscout.photos.catalog import read_catalog
+from leafscout.photos.problems import summarise
+
+QUIET_SECONDS = 5
+PARTIAL = {".part", ".partial", ".filepart", ".tmp", ".crdownload", ".download"}
+
+
+def _state(batch: Path) -> dict[Path, tuple[int, float]]:
+    return {path: ((found := path.lstat()).st_size, found.st_ctime) for path in (batch, *batch.rglob("*"))}
+
+
+def _take(workspace: Workspace, batch: Path, params: Params) -> str:
+    if not batch.is_dir():
+        raise LeafscoutError("a batch is a folder; put this file in one")
+    before = _state(batch)
+    time.sleep(min(QUIET_SECONDS, max(0, QUIET_SECONDS - time.time() + max(when for _, when in before.values()))))
+    if partial := [path.name for path in before if path.suffix.lower() in PARTIAL]:
+        raise LeafscoutError(f"it is still being copied ({partial[0]})")
+    catalog = read_catalog(batch, params)
+    if _state(batch) != before:
+        raise LeafscoutError("it is still being copied")
+    if faults := [problem for problem in catalog.problems if problem.severity != "warning"]:
+        raise LeafscoutError(summarise(faults).replace("left out: ", "").replace("\n", "; "))
+    if not any(photo.label for photo in catalog.photos):
+        raise LeafscoutError("none of its photos has a label")
+    added = add_batch(workspace, catalog, params)
+    kept = workspace.inbox.with_name("taken") / f"{datetime.now():%Y-%m-%d_%H%M%S}" / batch.name
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(batch, kept)
+    return f"Took in {batch.name}: {added.new} photos added, {added.corrected} corrected."
+
+
+def take_inbox(workspace: Workspace, params: Params) -> list[str]:
+    """What became of each batch. One that is taken moves to data/taken; no file of the user's is deleted."""
+    notes = []
+    for batch in sorted(workspace.inbox.glob("[!.]*")):
+        try:
+            notes.append(_take(workspace, batch, params))
+        except (LeafscoutError, FileNotFoundError) as error:
+            notes.append(f"Left {batch.name} in the inbox: {error}")
+    return notes

@@ -1,0 +1,74 @@
+"""Makes a workspace: a git and DVC repository with this package's pipeline and a versioned copy of the photos."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from leafscout.errors import LeafscoutError
+from leafscout.files import remove, write_text
+from leafscout.installation import PACKAGE, template_file
+from leafscout.lifecycle import history
+from leafscout.lifecycle.demo import write_demo
+from leafscout.lifecycle.intake import add_batch
+from leafscout.lifecycle.workspace import Workspace
+from leafscout.params_file import parse_params
+from leafscout.photos.catalog import read_catalog
+from leafscout.photos.problems import Problem, refuse_errors, some
+from leafscout.training.plan import make_plan
+
+SCRIPT_FOLDERS = ("stages", "flows")
+IGNORE_FILES = (".dvcignore", ".gitignore")
+COPIED = ("dvc.yaml", *SCRIPT_FOLDERS, *IGNORE_FILES)
+MADE = (*COPIED, "params.yaml", "src/leafscout", "data/raw", "data/raw.dvc", "data/inbox", "models", "reports", ".dvc")
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+
+
+def link_library(workspace: Workspace) -> bool:
+    """The stages depend on `src/leafscout`, so that a new version reruns them. Returns whether the link changed."""
+    workspace.inbox.mkdir(parents=True, exist_ok=True)
+    link = workspace.root / "src" / "leafscout"
+    is_checkout = link.exists() and not link.is_symlink()
+    if is_checkout or link.resolve() == PACKAGE:
+        return False
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(PACKAGE, target_is_directory=True)
+    return True
+
+
+def _lay_out(workspace: Workspace, params_text: str) -> None:
+    for name in SCRIPT_FOLDERS:
+        shutil.copytree(template_file(name), workspace.root / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("dvc.yaml", *IGNORE_FILES):
+        shutil.copyfile(template_file(name), workspace.root / name)
+    write_text(workspace.params, params_text)
+    link_library(workspace)
+    workspace.run("git", "init", "--quiet")
+    workspace.run("dvc", "init", "--quiet")
+    write_text(workspace.root / ".dvc" / "config", DVC_CONFIG)
+
+
+def create_workspace(root: Path, data: Path | None, params_text: str) -> tuple[int, list[Problem]]:
+    """How many photos it holds, and what is wrong with them. Nothing is written until the photos have been read."""
+    if taken := [name for name in MADE if (root / name).exists()]:
+        raise LeafscoutError(f"{root} already holds {some(taken)}: choose another folder")
+    workspace, params = Workspace(root.resolve()), parse_params(params_text)
+    with tempfile.TemporaryDirectory() as demo:
+        if data is None:
+            data = Path(demo)
+            write_demo(data)
+        catalog = read_catalog(data, params)
+        refuse_errors(catalog.problems, data)
+        plan = make_plan(catalog.photos, params)
+        own = [path for name in (*MADE, ".git", ".leafscout") if not (path := workspace.root / name).exists()]
+        root.mkdir(parents=True, exist_ok=True)
+        try:
+            _lay_out(workspace, params_text)
+            added = add_batch(workspace, catalog, params)
+            workspace.run("dvc", "add", "--quiet", "data/raw")
+            history.commit(workspace, history.STARTED)
+        except BaseException:
+            for path in own:
+                remove(path)
+            raise
+    return added.new, catalog.problems + added.problems + plan.problems

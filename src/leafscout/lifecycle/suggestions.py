@@ -1,0 +1,101 @@
+"""Which photos to label next, with a model-labelled first guess for LabelMe."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import cv2
+import numpy as np
+
+from leafscout.diagnosis.inputs import NewPhoto
+from leafscout.diagnosis.model import Model, Request
+from leafscout.diagnosis.novelty import placed
+from leafscout.diagnosis.results import Finding
+from leafscout.errors import LeafscoutError
+from leafscout.files import file_digest, write_json
+from leafscout.photos.formats import labelme
+from leafscout.photos.formats.drawing import Drawing, Shape, shape
+from leafscout.photos.listing import Entry
+from leafscout.photos.record import HEALTHY
+from leafscout.photos.tables import write_table
+
+MAX_SHAPES = 12
+
+
+@dataclass(frozen=True)
+class Candidate:
+    doubt: float
+    novelty: float
+    place: np.ndarray  # in units where `novelty` is a distance
+    drawing: Drawing
+    labels: tuple[str, ...]
+
+
+def rank(doubts: np.ndarray, novelties: np.ndarray, places: np.ndarray, count: int) -> list[int]:
+    """Doubtful photos that are unlike both the training photos and those chosen before them."""
+    chosen: list[int] = []
+    distances = novelties.astype(float)
+    for _ in range(min(count, len(doubts))):
+        worth = (doubts + 0.02) * np.minimum(distances, 1)
+        worth[chosen] = -1
+        chosen.append(int(worth.argmax()))
+        distances = np.minimum(distances, np.linalg.norm(places - places[chosen[-1]], axis=1))
+    return chosen
+
+
+def _shapes(found: Finding) -> list[Shape]:
+    evidence, name = found.evidence, found.verdict.diagnosis
+    if evidence.heat is not None:
+        marked = cv2.resize(
+            np.uint8(evidence.heat >= found.threshold), None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST
+        )
+        outlines = cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        scale = np.divide(found.photo.size_wh, marked.shape[::-1])
+        return [
+            shape(name, "polygon", (points + 0.5) * scale) for points in sorted(outlines, key=cv2.contourArea)[::-1]
+        ]
+    order = np.argsort(-evidence.scores)
+    return [shape(name, "rectangle", evidence.boxes[n]) for n in order if evidence.scores[n] >= found.threshold]
+
+
+def first_guess(found: Finding) -> Drawing:
+    """Shapes where the method finds any; otherwise the diagnosis as a flag."""
+    shapes = () if found.verdict.diagnosis == HEALTHY else tuple(_shapes(found)[:MAX_SHAPES])
+    return Drawing(
+        "", shapes, found.photo.size_wh, tags=() if shapes else (found.verdict.diagnosis,), model_labelled=True
+    )
+
+
+def suggest(model: Model, entries: Sequence[Entry], request: Request, count: int, out: Path) -> int:
+    """Writes `suggestions.csv`, and a copy of each chosen photo beside its guess. Returns how many."""
+    if any(out.glob("*")):
+        raise LeafscoutError(f"{out} is not empty, and may hold corrected labels: choose another folder")
+    trained = set(model.bundle.trained_on)
+    entries = [e for e in entries if not e.labels and not (e.path.is_file() and file_digest(e.path) in trained)]
+
+    def candidate(number: int, found: Finding) -> Candidate:
+        place = placed(model.crop_model(entries[number].crop or request.crop).gallery, found.appearance)
+        return Candidate(1 - found.verdict.confidence, found.novelty, place, first_guess(found), found.predictor.labels)
+
+    examined = zip(
+        entries, model.examine([NewPhoto.listed(entry) for entry in entries], request, candidate), strict=True
+    )
+    usable = [(entry, row, found) for entry, (row, found) in examined if found]
+    if not usable:
+        raise LeafscoutError("there is no readable photo that is unlabelled and new to the model")
+    doubts = np.array([found.doubt for *_, found in usable])
+    novelties = np.array([found.novelty for *_, found in usable])
+    places = np.array([found.place for *_, found in usable])
+    rows = []
+    for position, number in enumerate(rank(doubts, novelties, places, count), 1):
+        entry, row, found = usable[number]
+        name = f"{position:03}_{PurePosixPath(entry.name).name}"
+        document = labelme.document(found.drawing, found.labels) | {"imagePath": name}
+        write_json((out / name).with_suffix(".json"), document)
+        shutil.copyfile(entry.path, out / name)
+        rows.append(vars(row) | {"rank": position, "copy": name, "guess": row.diagnosis, "labelled_by": "model"})
+    write_table(
+        out / "suggestions.csv", ("rank", "photo", "copy", "guess", "labelled_by", "confidence", "novelty"), rows
+    )
+    return len(rows)

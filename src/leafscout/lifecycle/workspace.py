@@ -1,0 +1,94 @@
+"""Where things are in a workspace, and running git and DVC there."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from leafscout.errors import LeafscoutError
+from leafscout.files import read_json
+from leafscout.training.layout import Layout
+
+ALIASES = ("champion", "challenger")
+
+
+@dataclass(frozen=True)
+class Workspace(Layout):
+    @classmethod
+    def around(cls, start: Path | None = None) -> "Workspace | None":
+        start = (start or Path.cwd()).resolve()
+        for root in (start, *start.parents):
+            if (root / "stages").is_dir() and (root / "dvc.yaml").exists():
+                return cls(root)
+        return None
+
+    @classmethod
+    def current(cls, start: Path | None = None) -> "Workspace":
+        if workspace := cls.around(start):
+            return workspace
+        raise LeafscoutError("this is not a leafscout workspace: change to one, or make one with `leafscout init`")
+
+    @property
+    def home(self) -> Path:
+        """The root, or the workspace that `dvc exp run --temp` copied it from, which keeps the cache and the runs."""
+        origin = Path(os.environ.get("DVC_ROOT", self.root))
+        return origin if self.root.is_relative_to(origin / ".dvc") else self.root
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def dvc_yaml(self) -> Path:
+        return self.root / "dvc.yaml"
+
+    @property
+    def inbox(self) -> Path:
+        return self.output("inbox")
+
+    @property
+    def state(self) -> Path:
+        """Outside DVC's outputs, which DVC deletes before it runs a stage."""
+        return self.home / ".leafscout"
+
+    @property
+    def jobs(self) -> Path:
+        return Path(os.environ.get("LEAFSCOUT_JOBS") or self.state / "jobs").resolve()
+
+    @property
+    def retrain_lock(self) -> Path:
+        return self.state / "retrain.lock"
+
+    @property
+    def aliases(self) -> Path:
+        return self.state / "aliases.json"
+
+    def version(self, number: str) -> Path:
+        return self.state / "versions" / number
+
+    def alias(self, name: str) -> str | None:
+        return read_json(self.aliases).get(name) if self.aliases.exists() else None
+
+    def start(
+        self, *command: str, stdout: int | None, stderr: int | None, variables: dict[str, str] | None = None
+    ) -> subprocess.Popen[str]:
+        """Start git or DVC here, with this Python first on the path, since the stages call `python`."""
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+        program = shutil.which(command[0], path=path)
+        if not program:
+            raise LeafscoutError(f"`{command[0]}` is not installed")
+        environment = os.environ | {"PATH": path} | (variables or {})
+        return subprocess.Popen(
+            [program, *command[1:]], cwd=self.root, env=environment, stdout=stdout, stderr=stderr, errors="replace"
+        )
+
+    def run(self, *command: str, show: bool = False, variables: dict[str, str] | None = None) -> str:
+        """What it printed, unless that is to be shown."""
+        capture = None if show else subprocess.PIPE
+        with self.start(*command, stdout=capture, stderr=capture, variables=variables) as process:
+            output, errors = process.communicate()
+        if process.returncode:
+            raise LeafscoutError(f"`{' '.join(command)}` failed. {errors or ''}".strip())
+        return (output or "").strip()

@@ -1,1 +1,0 @@
-"""Each method, from folds to a bundle."""

@@ -1,1 +1,0 @@
-"""Patch and window geometry, and shards of patches."""

@@ -1,1 +1,0 @@
-"""What a scheduled run does besides training: the inbox, the gate set and promotion."""

@@ -1,0 +1,1 @@
+"""From labelled photos to a validated bundle. Nothing here knows of workspaces, DVC, Prefect or MLflow."""

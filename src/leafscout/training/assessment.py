@@ -1,0 +1,101 @@
+"""Scores a finished model on labelled photos."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from leafscout.diagnosis.inputs import NewPhoto
+from leafscout.diagnosis.model import Model, Request
+from leafscout.diagnosis.results import Finding
+from leafscout.diagnosis.storage import verified
+from leafscout.errors import LeafscoutError
+from leafscout.photos.catalog import Catalog
+from leafscout.photos.copies import find_copies
+from leafscout.photos.record import SYNTHETIC_CAMERA, Photo
+from leafscout.training.methods import METHODS
+from leafscout.training.validation.metrics import Scores
+from leafscout.training.validation.outcomes import Fold, PhotosByName, outcome_of
+from leafscout.training.validation.summary import photo_scores
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What `leafscout evaluate --json` prints."""
+
+    model: str
+    method: str
+    synthetic: bool
+    held_out: bool
+    trained_on: list[str]
+    unknown_labels: list[str]
+    scores: Scores
+    by_field: dict[str, Scores]
+    by_camera: dict[str, Scores]
+    by_crop: dict[str, Scores]
+
+
+def diagnose_labelled(model: Model, photos: Sequence[Photo], request: Request) -> list[Fold]:
+    """A fold of one photo each, since photos of different crops meet different methods."""
+
+    def fold_of(number: int, found: Finding) -> Fold:
+        photo, predictor = photos[number], found.predictor
+        outcomes = {photo.name: outcome_of(predictor, photo, found.evidence)}
+        return Fold("", predictor.name, 0, predictor.labels, found.threshold, outcomes)
+
+    folds = []
+    given = [NewPhoto(photo.name, photo.picture.file.path, photo.crop) for photo in photos]
+    for row, fold in model.examine(given, request, fold_of):
+        if fold is None:
+            raise LeafscoutError(f"{row.photo}: {row.error}")
+        folds.append(fold)
+    return folds
+
+
+def trained_on(model: Model, catalog: Catalog) -> set[str]:
+    """The names of the photos that the model was trained on, or on a copy of."""
+    known = np.load(verified(model.bundle.thumbnails))
+    digests = [*model.bundle.trained_on, *(source.picture.file.digest for source in catalog.sources)]
+    pairs = find_copies([*known, *(source.thumbnail for source in catalog.sources)], digests)
+    seen = {digests[second] for first, second in pairs if first < len(known) <= second}
+    return {source.entry.name for source in catalog.sources if source.picture.file.digest in seen}
+
+
+def _scores(folds: Sequence[Fold], photos: PhotosByName) -> Scores:
+    scores = photo_scores(folds, photos)
+    for method in METHODS:
+        if own := [fold for fold in folds if fold.method == method.name]:
+            scores |= method.box_scores(own, photos)
+    return scores
+
+
+def assess(model: Model, catalog: Catalog, request: Request) -> Assessment:
+    """Photos that the model was trained on are left out, unless there are no others."""
+    labelled = [photo for photo in catalog.photos if photo.label]
+    if not labelled:
+        raise LeafscoutError("no photo has a label to score against")
+    seen = trained_on(model, catalog)
+    unseen = [photo for photo in labelled if photo.name not in seen]
+    photos = unseen or labelled
+    folds = diagnose_labelled(model, photos, request)
+    named = {photo.name: photo for photo in photos}
+
+    def scores_by(values: list[str]) -> dict[str, Scores]:
+        groups = defaultdict(list)
+        for value, fold in zip(values, folds, strict=True):
+            groups[value].append(fold)
+        return {value or "unknown": _scores(groups[value], named) for value in sorted(groups)} if any(values) else {}
+
+    return Assessment(
+        model=model.name,
+        method=", ".join(sorted({fold.method for fold in folds})),
+        synthetic=any(photo.camera == SYNTHETIC_CAMERA for photo in photos),
+        held_out=bool(unseen),
+        trained_on=sorted(seen),
+        unknown_labels=sorted({photo.label for photo in photos} - {label for fold in folds for label in fold.labels}),
+        scores=_scores(folds, named),
+        by_field=scores_by([photo.field for photo in photos]),
+        by_camera=scores_by([photo.camera for photo in photos]),
+        by_crop=scores_by([photo.crop for photo in photos]),
+    )

@@ -1,0 +1,108 @@
+"""The `evaluate` stage: every method on the same held-out photos, and the bundle that holds them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from leafscout.diagnosis.bundle import Bundle, CropModel, save_bundle
+from leafscout.diagnosis.storage import store
+from leafscout.files import replacing, write_json
+from leafscout.photos.record import SYNTHETIC_CAMERA, Counts
+from leafscout.training.cache import OWN_FOLDER
+from leafscout.training.context import TrainingContext
+from leafscout.training.gallery import description_job, make_gallery, make_thumbnails
+from leafscout.training.methods.backbones import exported_backbone
+from leafscout.training.methods.base import Method, Stage, Validated
+from leafscout.training.results import CropResults, Results
+from leafscout.training.subprocesses import CORES
+from leafscout.training.tables import all_metrics, write_tables
+from leafscout.training.validation.metrics import chance
+from leafscout.training.validation.outcomes import Validation
+from leafscout.training.validation.splits import trainable
+from leafscout.training.validation.summary import best_method, differences, summarise
+
+GALLERY = 2000  # photos
+
+
+@dataclass(frozen=True)
+class Comparison:
+    bundle: Bundle
+    results: Results
+    validations: list[Validation]  # those whose every photo is listed in predictions.csv
+
+    def save(self, context: TrainingContext) -> None:
+        """Everything is written before anything is replaced, so a full disk leaves the last results whole."""
+        layout = context.layout
+        with (
+            replacing(layout.results) as results,
+            replacing(layout.reports / "metrics.json") as metrics,
+            replacing(layout.reports / "tables") as tables,
+            replacing(layout.models) as models,
+        ):
+            save_bundle(models, self.bundle)
+            store(results, self.results)
+            write_json(metrics, all_metrics(self.results))
+            write_tables(tables, self.results, self.validations, context.named)
+
+
+def _compare(context: TrainingContext, crop: str, validated: Mapping[Method, Validated]) -> CropResults:
+    photos, named, scheme = context.crops[crop], context.named, context.hold_outs(crop)
+    scored = {method: found.held_out for method, found in validated.items() if found.held_out.folds}
+    said = {method.name: validation.diagnoses for method, validation in scored.items()}
+    # Pinned photos choose nothing, or their score would be that of the luckiest method.
+    if scheme.name == "split" or not said:
+        inner = {method.name: found.final.inner for method, found in validated.items()}
+        default = best_method(inner, {photo.digest: photo for photo in photos})
+    else:
+        default = best_method(said, named)
+    return CropResults(
+        data=Counts.of(photos),
+        trained=len(trainable(photos)),
+        validated=len(context.validated(crop)),
+        scheme=scheme.name,
+        default=default,
+        skipped={name: reason for name, reason in context.plan.skipped[crop].items() if reason},
+        methods={method.name: summarise(validation, named, method.scores) for method, validation in scored.items()},
+        pinned={
+            method.name: method.scores(found.pinned.folds, named)
+            for method, found in validated.items()
+            if found.pinned.folds and scheme.name != "split"
+        },
+        settings={
+            method.name: method.settings(found.final.predictor, context.params) for method, found in validated.items()
+        },
+        diagnostics={method.name: method.diagnostics(context, crop, found) for method, found in validated.items()},
+        differences=differences(said, named),
+        chance=chance([photo for split in scheme.splits for photo in split.test]),
+    )
+
+
+def _reported(results: CropResults, validated: Mapping[Method, Validated]) -> list[Validation]:
+    held_out = [found.held_out for found in validated.values()]
+    pinned = [found.pinned for method, found in validated.items() if method.name in results.pinned]
+    own = [found.own for method, found in validated.items() if found.own and method.name in results.own_validations]
+    return held_out + pinned + own
+
+
+class Evaluation(Stage):
+    def work(self, context: TrainingContext, methods: Sequence[Method]) -> Comparison:
+        cache, backbone = context.cache, exported_backbone(context, context.params.patches.backbone)
+        trained = [photo for photos in context.crops.values() for photo in trainable(photos)]
+        context.drive(
+            "Describing the training photos", [description_job(cache, one, backbone) for one in trained], CORES
+        )
+        models, crops, validations = {}, {}, []
+        for crop, photos in context.crops.items():
+            running = [method for method in methods if crop in context.plan.crops_of(method.name)]
+            validated = {method: method.validate_crop(context, crop) for method in running}
+            crops[crop] = _compare(context, crop, validated)
+            validations += _reported(crops[crop], validated)
+            predictors = {method.name: found.final.predictor for method, found in validated.items()}
+            gallery = cache.call(make_gallery, cache, trainable(photos)[:GALLERY], backbone, OWN_FOLDER)
+            models[crop] = CropModel(predictors, crops[crop].default, gallery)
+        synthetic = any(photo.camera == SYNTHETIC_CAMERA for photo in context.photos)
+        thumbnails = cache.call(make_thumbnails, cache, trained, backbone, OWN_FOLDER)
+        bundle = Bundle(models, tuple(photo.digest for photo in trained), thumbnails, synthetic)
+        return Comparison(bundle, Results(synthetic, context.data_digest, context.plan.problems, crops), validations)
+
+
+EVALUATION = Evaluation("evaluate", flow="cross-field-evaluation")

@@ -1,0 +1,1 @@
+"""The images that networks train on, and the shards that hold them."""

@@ -1,0 +1,1 @@
+"""Backbones and heads, and YOLO. Only subprocesses import `backbone`, `heads`, `tuning` and `yolo.training`."""

@@ -1,0 +1,60 @@
+"""reports/results.json: all that the report, DVC's metrics and MLflow show."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from leafscout.diagnosis.storage import restore
+from leafscout.photos.problems import Problem
+from leafscout.photos.record import Counts
+from leafscout.training.validation.metrics import Scores
+from leafscout.training.validation.summary import Difference, Summary
+
+Settings = dict[str, str | int | float]
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """What a method reports of itself, beyond the scores that all share."""
+
+    figures: dict[str, Scores] = field(default_factory=dict)  # each under its own key in metrics.json
+    notes: tuple[str, ...] = ()  # sentences for the report
+    own: Summary | None = None  # a validation of its own, to show fold by fold
+    own_key: str = ""  # for that in metrics.json
+
+
+@dataclass(frozen=True)
+class CropResults:
+    data: Counts
+    trained: int  # photos
+    validated: int  # photos
+    scheme: str
+    default: str
+    skipped: dict[str, str]  # why, by method; the dicts below are by method too
+    methods: dict[str, Summary]  # on the hold-outs that all share
+    pinned: dict[str, Scores]  # on the photos pinned as test, where they are not that hold-out
+    settings: dict[str, Settings]  # what each final fit chose for itself
+    diagnostics: dict[str, Diagnostics]
+    differences: list[Difference]
+    chance: Scores
+
+    @property
+    def own_validations(self) -> dict[str, Summary]:
+        return {method: found.own for method, found in self.diagnostics.items() if found.own}
+
+    @property
+    def lead(self) -> Summary | None:
+        """The default method's fullest score. With one field, its own folds score every photo, not only a share."""
+        own = self.own_validations.get(self.default)
+        return own if own and self.scheme == "within_field" else self.methods.get(self.default)
+
+
+@dataclass(frozen=True)
+class Results:
+    synthetic: bool
+    data_hash: str
+    problems: list[Problem]
+    crops: dict[str, CropResults]
+
+
+def read_results(path: Path) -> Results:
+    return restore(path, Results)

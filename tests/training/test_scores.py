@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn.metrics import accuracy_score, f1_score
+
+from leafscout.diagnosis.decision import Rule, Verdict, decide, sigmoid, threshold_for
+from leafscout.diagnosis.evidence import Evidence
+from leafscout.lifecycle.gate import choose_gate, judge
+from leafscout.photos.record import Region
+from leafscout.training.validation import metrics
+from leafscout.training.validation.box_metrics import region_scores
+from leafscout.training.validation.outcomes import Fold, Outcome, ScoredBox
+from leafscout.training.validation.thresholds import choose_threshold, fit_rule
+from tests.making import params, record
+
+LABELS = st.sampled_from(["healthy", "rust", "miner"])
+KNOWN = ("healthy", "miner", "rust")
+
+
+def scored(truths, said, units=None):
+    photos = [record(str(n), label, units and str(units[n])) for n, label in enumerate(truths)]
+    return metrics.score(photos, [Verdict(label, 0.9, float(label != "healthy")) for label in said])
+
+
+@given(st.lists(st.tuples(LABELS, LABELS), min_size=1, max_size=30))
+def test_scores_agree_with_scikit_learn(pairs):
+    truths, said = zip(*pairs, strict=True)
+    scores = scored(truths, said)
+    assert scores["macro_f1"] == pytest.approx(
+        f1_score(truths, said, labels=sorted(set(truths)), average="macro"), abs=1e-4
+    )
+    assert scores["accuracy"] == pytest.approx(accuracy_score(truths, said), abs=1e-4)
+    assert scores["macro_f1_low"] <= scores["macro_f1"] <= scores["macro_f1_high"]
+    assert ("specificity" in scores) == ("healthy" in truths)
+
+
+def test_nine_of_nine_is_not_certainty():
+    scores = scored(["rust"] * 9, ["miner"] * 9)
+    assert scores["sensitivity_low"] == pytest.approx(binomtest(9, 9).proportion_ci(method="wilson").low, abs=1e-4)
+
+
+def test_photos_that_err_together_widen_the_interval():
+    truths, said = ["rust"] * 40, ["healthy"] * 10 + ["rust"] * 30
+    assert (
+        scored(truths, said, [n // 10 for n in range(40)])["sensitivity_low"]
+        < scored(truths, said)["sensitivity_low"] - 0.2
+    )
+
+
+@pytest.mark.parametrize(
+    ("boxes", "map50", "recall"),
+    [
+        ([(0, "rust", 0.9), (0, "rust", 0.8), (20, "rust", 0.4)], (1 + 2 / 3) / 4, 1 / 4),  # a region is found once
+        ([(0, "miner", 0.9), (27, "rust", 0.9)], 0, 0),  # by its own label, at an IoU of 0.5
+        ([], 0, 0),
+    ],
+)
+def test_regions_are_matched_and_scored(boxes, map50, recall):
+    regions = tuple(Region("rust", (x, 0, x + 10, 10)) for x in (0, 20, 40, 60))
+    photos = {"a": record("a", "rust", regions=regions), "unboxed": record("unboxed", "rust")}
+    found = tuple(ScoredBox((x, 0, x + 10, 10), label, score, None) for x, label, score in boxes)
+    fold = Fold("", "detector", 0, KNOWN, 0.5, dict.fromkeys(photos, Outcome(Verdict("rust", 1, 1), found)))
+    assert region_scores([fold], photos) == pytest.approx({"map50": map50, "region_recall": recall}, abs=1e-4)
+
+
+def test_the_threshold_falls_inside_the_gap():
+    assert 0.9 < choose_threshold(np.array([0.5, 0.7, 0.85, 0.88]), np.array([0.99, 0.995, 0.999])) < 0.985
+
+
+def test_calibration_tames_an_overconfident_model():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 1.5, 3000)
+    labels = np.where(rng.random(3000) < sigmoid(logits), "rust", "healthy").tolist()
+    evidence = [Evidence(float(score), np.array([0.0, 1.0])) for score in sigmoid(3 * logits)]
+    assert fit_rule(KNOWN[1:], labels, evidence, None).slope == pytest.approx(1 / 3, rel=0.15)
+
+
+def test_a_sensitivity_has_a_price():
+    rule = Rule(0.5, healthy_scores=(0.1, 0.2, 0.3, 0.45), diseased_scores=(0.25, 0.6, 0.7, 0.9))
+    assert [threshold_for(rule, share) for share in (0.75, 1)] == [(0.5, 0), (0.25, 0.5)]
+    assert threshold_for(Rule(0.4, 1, 1, rule.healthy_scores, rule.diseased_scores), 0.75) == (0.6, 0)
+
+
+def test_a_second_disease_needs_a_strong_region_of_its_own():
+    def also(score):
+        shares = np.array([(0.0, 1.0), (0.9, 0.1)])
+        return decide(
+            Rule(), KNOWN, Evidence(0.9, np.array([0.3, 0.7]), np.zeros((2, 4)), np.array([0.9, score]), shares)
+        ).also
+
+    assert (also(0.8), also(0.2)) == (("miner",), ())
+
+
+GATE = [record(str(n), label) for n, label in enumerate(["healthy"] * 100 + ["rust"] * 100)]
+RIGHT = [photo.label for photo in GATE]
+
+
+@pytest.mark.parametrize(
+    ("photos", "challenger", "promoted", "reason"),
+    [
+        (GATE, RIGHT, True, "1.000"),
+        (GATE, ["rust", *RIGHT[1:]], True, "0.995"),
+        (GATE, ["rust"] * 5 + RIGHT[5:], False, "loses more"),
+        (GATE, [*RIGHT[:-1], "healthy"], False, "misses more"),
+        (GATE[:109], RIGHT[:109], False, "too small"),
+    ],
+    ids=range(5),
+)
+def test_the_gate(photos, challenger, promoted, reason):
+    decision = judge(photos, RIGHT[: len(photos)], challenger, {"healthy", "rust"}, params().promotion)
+    assert decision.promote == promoted
+    assert reason in decision.reason
+
+
+def test_a_new_class_cannot_hide_a_loss_on_the_old_ones():
+    photos = GATE + [record(f"m{n}", "miner") for n in range(50)]
+    challenger = ["rust"] * 10 + RIGHT[10:] + ["miner"] * 50
+    assert not judge(photos, RIGHT + ["rust"] * 50, challenger, {"healthy", "rust"}, params().promotion).promote
+
+
+def test_the_gate_takes_whole_new_plants_once():
+    old = [record(f"o{n}", "rust") for n in range(20)]
+    new = [record(f"n{n}", ["healthy", "rust"][n // 20], f"plant{n // 2}", batch=2) for n in range(40)]
+    copy = record("copy", "rust", "o1", batch=2)
+    chosen = choose_gate([*old, *new, copy], set(), 0.2)
+    assert sorted(photo.label for photo in new if photo.name in chosen) == ["healthy"] * 4 + ["rust"] * 4
+    assert len({photo.unit for photo in new if photo.name in chosen}) == 4
+    assert len(chosen) == 8
+    assert not choose_gate([*new, record("g", "rust", batch=2, split="gate")], set(), 0.2)
+    assert not choose_gate([*new, record("t", "rust", split="test")], set(), 0.2)
