@@ -40,11 +40,31 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def _draft_in(folder: Path) -> Path:
+    """Named after this process, so that what a kill leaves can be told from work in hand."""
+    return folder / f"._leafscout-{os.getpid()}-{uuid.uuid4().hex[:12]}"
+
+
+def drafts_in(folder: Path) -> dict[Path, int]:
+    """Each with the id of the process that made it."""
+    return {path: int(path.name.split("-")[1]) for path in folder.glob("._leafscout-[0-9]*-*")}
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    folder = _draft_in(parent)
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it takes the target's place only if all goes well."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"._{uuid.uuid4().hex[:12]}{target.suffix}")
+    draft = _draft_in(target.parent).with_suffix(target.suffix)
     try:
         yield draft
         if draft.is_dir():
@@ -56,11 +76,11 @@ def replacing(target: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, "utf-8", "replace")  # a path in it may not be UTF-8
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+    write_text(path, json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
 
 
 def read_json(path: Path) -> Any:

@@ -60,6 +60,56 @@ def test_a_name_used_again_is_kept_apart_and_a_photo_seen_again_is_corrected(tmp
     ]
 
 
+def test_any_file_name_can_be_added_and_read_back(tmp_path, workspace):
+    names = [
+        "\udcd0\udce2/caf\udce9.jpg",
+        "\udcbd\udca1/two\nlines.jpg",
+        "rust/back\\slash.jpg",
+        " rust/ a.jpg",
+        "'=x/b.jpg",
+    ]
+    for number, name in enumerate(names):
+        save(tmp_path / "in" / name, texture(number))
+    assert [add(workspace, tmp_path / "in") for _ in range(2)] == [(5, 0), (0, 0)]
+    found = catalog(workspace.raw)
+    assert (len(found.photos), found.problems) == (5, [])
+    assert {"%d0%e2", "%bd%a1", "rust"} < {photo.label for photo in found.photos}
+
+
+@pytest.mark.parametrize(
+    ("row", "labels"),
+    [
+        ("miner,rust", ("miner",)),
+        ("healthy,rust", ("healthy",)),
+        ("miner,rust;spot", ("miner", "spot")),
+        ("spot,rust;spot", ("spot", "rust")),
+    ],
+)
+def test_a_label_edited_in_the_table_replaces_the_old_one(tmp_path, workspace, row, labels):
+    add(workspace, save(tmp_path / "in" / "rust" / "a.jpg").parents[1])
+    write(table := workspace.raw / "photos.csv", table.read_text().replace("rust,rust", row))
+    assert catalog(workspace.raw).photos[0].labels == labels
+
+
+def test_a_pin_stays_until_a_table_says_train(tmp_path, workspace):
+    save(tmp_path / "a.jpg")
+    splits = []
+    for split in ("test", "", "train"):
+        add(workspace, write(tmp_path / "t.csv", f"photo,label,split\na.jpg,rust,{split}"))
+        splits.append(catalog(workspace.raw).photos[0].split)
+    assert splits == ["test", "test", ""]
+
+
+def test_a_batch_named_after_a_known_field_is_from_that_field(tmp_path, workspace, monkeypatch):
+    add(workspace, save(tmp_path / "in" / "North" / "rust" / "a.jpg").parents[2])
+    for name in ("north/rust/b.jpg", "north/east/rust/c.jpg", "july/rust/d.jpg"):
+        save(workspace.inbox / name)
+    monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
+    inbox.take_inbox(workspace, params())
+    fields = {photo.name[-5]: photo.field for photo in catalog(workspace.raw).photos}
+    assert fields == {"a": "North", "b": "North", "c": "east", "d": ""}
+
+
 def test_a_users_own_table_in_data_raw_is_kept(tmp_path, workspace):
     save(workspace.raw / "a.jpg")
     text = write(workspace.raw / "photos.csv", "photo,label,notes\na.jpg,rust,by the gate").read_text()

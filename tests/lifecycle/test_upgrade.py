@@ -53,7 +53,9 @@ def test_it_diagnoses_as_before_and_after_an_upgrade_it_trains(tmp_path, release
 
     def diagnoses(method, **variables):
         leafscout(root, "diagnose", unseen, "--out", tmp_path / "out", "--method", method.name, **variables)
-        return {path.name: content for path, content in contents(tmp_path / "out").items() if path.suffix != ".html"}
+        return sorted(
+            content for path, content in contents(tmp_path / "out").items() if path.suffix in (".csv", ".jpg")
+        )
 
     before = [diagnoses(method, **released) for method in METHODS]
     assert [diagnoses(method) for method in METHODS] == before

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from leafscout.errors import LeafscoutError
+from leafscout.photos import decoding
 from leafscout.photos.decoding import decode
 from tests.making import box_mask, catalog, labelme, messages, save, texture, write
 
@@ -99,3 +100,11 @@ def test_pillows_size_guard_stays_on_for_its_host_and_is_not_our_limit(tmp_path,
     assert decode(path).shape == (80, 120, 3)
     with pytest.raises(Image.DecompressionBombError):
         Image.open(path)
+
+
+def test_a_huge_photo_is_kept_no_larger_than_it_is_needed(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "HUGE", 1000)
+    path = save(tmp_path / "a.png", texture(0, (480, 320)))
+    small = decode(path, 0.25)
+    assert (small.shape, decode(path).shape) == ((80, 120, 3), (320, 480, 3))
+    assert np.abs(small.astype(int) - texture(0)).mean() < 3

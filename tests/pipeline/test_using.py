@@ -4,19 +4,28 @@ import base64
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import httpx
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 from PIL import Image
 
 import leafscout as library
 from leafscout.diagnosis.marking import PREDICTED
+from leafscout.diagnosis.storage import store
 from leafscout.errors import LeafscoutError
+from leafscout.lifecycle.stages import open_context
+from leafscout.lifecycle.workspace import Workspace
 from leafscout.photos.decoding import decode
+from leafscout.reporting.survey_folder import survey_folder
 from leafscout.training.methods import METHODS
-from tests.making import catalog, free_port, leafscout, run, save, started, texture, wait_for
+from leafscout.training.report import write_training_report
+from leafscout.training.results import read_results
+from leafscout.training.tables import print_scores
+from tests.making import catalog, free_port, leafscout, run, save, started, texture, wait_for, write
 from tests.photos.test_decoding import save_turned
 
 pytestmark = pytest.mark.slow
@@ -99,6 +108,56 @@ def test_bad_photos_get_a_row_and_odd_shapes_are_seen_to_their_last_corner(train
     assert rows.diagnosis[:2].tolist() == ["healthy", "rust"]
     assert rows.diagnosis.isna().tolist() == rows.error.notna().tolist() == [False, False, False, True]
     assert "unlike" in rows.review_reason[2]
+
+
+def test_diagnose_replaces_its_own_results_and_no_other_file(trained, unseen, tmp_path):
+    def diagnose(photos, out, *options, status=0):
+        return leafscout(trained, "diagnose", photos, "--out", out, "--method", "classifier", *options, status=status)
+
+    report = (trained / "reports" / "index.html").read_bytes()
+    assert "holds index.html" in diagnose(unseen, trained / "reports", status=1)
+    assert (trained / "reports" / "index.html").read_bytes() == report
+    assert "holds map.geojson" in diagnose(unseen, write(tmp_path / "gis" / "map.geojson", "{}").parent, status=1)
+
+    def pictures():
+        return set(re.findall(r'src="(leafscout_pictures/[^"]+)"', (out / "index.html").read_text()))
+
+    diagnose(unseen / "north", out := tmp_path / "out")
+    first = pictures()
+    with FileLock(out / ".leafscout.lock"):
+        assert "another `diagnose`" in diagnose(unseen / "south", out, status=1)
+    with pytest.raises(KeyboardInterrupt), survey_folder(out, page=True) as draft:  # noqa: PT012
+        write(draft / "diagnoses.csv", "half")
+        raise KeyboardInterrupt
+    assert (len(pd.read_csv(out / "diagnoses.csv")), all((out / name).exists() for name in first)) == (6, True)
+    diagnose(unseen / "south", out)
+    assert pictures().isdisjoint(first)
+
+    pd.read_csv(out / "diagnoses.csv").assign(checked="yes").to_csv(out / "diagnoses.csv", index=False)
+    assert "holds diagnoses.csv" in diagnose(unseen, out, "--no-report", status=1)
+
+
+def test_any_file_name_gets_a_row(trained, unseen, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("caf\udce9.jpg", "two\nlines.jpg", "back\\slash.jpg", " space.jpg"):
+        shutil.copy(unseen / "north/rust/1_0.jpg", tmp_path / "in" / name)
+    leafscout(trained, "diagnose", tmp_path / "in", "--out", tmp_path)
+    rows = pd.read_csv(tmp_path / "diagnoses.csv")
+    assert rows.photo.tolist() == [" space.jpg", "back\\slash.jpg", "caf%E9.jpg", "two%0Alines.jpg"]
+    assert (rows.diagnosis == "rust").all()
+
+
+def test_a_model_that_does_no_better_than_guessing_is_not_recommended(trained, tmp_path, capsys):
+    context = open_context(Workspace(trained))
+    results = read_results(trained / "reports" / "results.json")
+    crop = results.crops[""]
+    for macro_f1, advice in ((0.9, "Use the"), (0.3, "Do not use")):
+        crop.lead.scores["macro_f1"] = macro_f1
+        store(tmp_path / "reports" / "results.json", results)
+        write_training_report(replace(context, layout=Workspace(tmp_path)), [])
+        assert f"<h2>{advice}" in (tmp_path / "reports" / "index.html").read_text()
+    print_scores(results)
+    assert "no better than guessing" in capsys.readouterr().out
 
 
 def test_a_higher_sensitivity_states_its_cost(trained, unseen, tmp_path):

@@ -71,3 +71,12 @@ def test_gdal_opens_the_files(tmp_path):
         (tmp_path / f"{name}.geojson").write_text(json.dumps(collection))
         report = run(tmp_path, "ogrinfo", "-al", "-so", f"{name}.geojson")
         assert f"Geometry: {kind}\nFeature Count: {len(collection['features'])}" in report
+
+
+def test_the_empty_cells_of_all_sites_and_visits_are_bounded_together():
+    """Each of the large site's visits would fit by itself."""
+    days = [f"2026-{month:02}-01T09:00:00" for month in range(1, 9)]
+    large = [row(10 + step, 10 + step, taken=day) for day in days for step in (0, 0.0025, 0.005, 0.0075)]
+    found = [feature["properties"] for feature in zones([*large, row(20, 20), row(20.0004, 20)])["features"]]
+    assert sum(cell["photos"] for cell in found) == 34
+    assert {cell["site"] for cell in found if cell["status"] == "unknown"} == {2}

@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 
@@ -27,6 +28,14 @@ def test_a_job_is_keyed_by_content_and_a_failure_is_not_kept(cache, tmp_path):
     with pytest.raises(ValueError):  # noqa: PT011
         bad.result()
     assert not bad.done
+
+
+def test_no_thread_outlives_its_jobs(cache, tmp_path):
+    """One that still held OpenVINO's requests as Python ended could abort the process."""
+    before = set(threading.enumerate())
+    for number in range(20):
+        run_here("", [cache.job("", same, number)], 4)
+        assert set(threading.enumerate()) <= before
 
 
 def same(file):

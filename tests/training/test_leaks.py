@@ -74,6 +74,13 @@ def test_a_sample_is_bounded_and_keeps_both_labels(pairs, most):
     assert {photo.label for photo in sample} == {"healthy", "rust"}
 
 
+def test_a_photo_without_a_field_trains_no_cross_field_fold():
+    photos = [record(str(n), ["healthy", "rust"][n % 2], field=["north", "south", ""][n % 3]) for n in range(24)]
+    found = splits.hold_outs(photos, VALIDATION, 0).splits
+    assert [{photo.field for photo in split.train} for split in found] == [{"south"}, {"north"}]
+    assert "8 photos have no field" in str(make_plan(photos, params()).problems)
+
+
 def test_the_scheme_follows_the_data():
     photos = [record(str(n), ["healthy", "rust"][n % 2]) for n in range(50)]
     fields = [record(str(n), "rust", field="ab"[n % 2]) for n in range(8)]

@@ -31,7 +31,7 @@ else:
     from leafscout.cli import data, labels, versions, workspace
 
     for command in (
-        *(workspace.init, data.check, data.add),
+        *(workspace.init, data.check, data.add, data.remove),
         *(diagnose, labels.evaluate, labels.suggest),
         *(versions.compare, versions.promote, versions.ui),
         *(workspace.export, workspace.upgrade),

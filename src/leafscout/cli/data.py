@@ -1,6 +1,7 @@
-"""Commands that take photos in: `check` and `add`."""
+"""Commands that take photos in and out: `check`, `add` and `remove`."""
 
 import json
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -45,6 +46,7 @@ def check(path: Photos, settings: Settings = None, as_json: Json = False) -> Non
 def add(path: Photos, field: Annotated[str, Option(help="The field that this batch is from.")] = "") -> None:
     """Merge another batch, or corrected labels, into data/raw."""
     from leafscout.lifecycle.intake import add_batch
+    from leafscout.lifecycle.raw_table import track_raw
     from leafscout.params_file import read_params
     from leafscout.photos.catalog import read_catalog
     from leafscout.photos.problems import refuse_errors, summarise
@@ -55,6 +57,19 @@ def add(path: Photos, field: Annotated[str, Option(help="The field that this bat
     added = add_batch(workspace, catalog, params, field.strip())
     if problems := catalog.problems + added.problems:
         say(summarise(problems))
-    if added.new or added.corrected:
-        workspace.run("dvc", "add", "--quiet", "data/raw")
+    track_raw(workspace)  # also where nothing changed, as an earlier `add` may have been cut short
     print(f"{added.new} photos added, {added.corrected} corrected.")
+
+
+def remove(
+    photos: Annotated[list[str], Argument(help="Names in data/raw/photos.csv, or the photos' files or exact copies.")],
+) -> None:
+    """Take photos out of data/raw and its table. They are moved to data/taken, with their labels and masks."""
+    from leafscout.lifecycle.raw_table import track_raw
+    from leafscout.lifecycle.removal import remove_photos
+    from leafscout.params_file import read_params
+
+    workspace = Workspace.current()
+    removed = remove_photos(workspace, photos, read_params(workspace.params))
+    track_raw(workspace)
+    print(f"{removed.count} photos removed. To put them back: leafscout add {shlex.quote(str(removed.kept_in))}")

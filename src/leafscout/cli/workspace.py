@@ -24,10 +24,11 @@ def init(
     from leafscout.params_file import params_text
     from leafscout.photos.problems import summarise
 
-    if Workspace.around(directory) == Workspace(directory.resolve()):
+    workspace = Workspace(directory.resolve())
+    if Workspace.around(directory) == workspace and not workspace.unfinished.exists():
         if data or preset or settings:
             raise LeafscoutError(f"{directory} is a workspace already: use `leafscout add`, or edit its params.yaml")
-        link_library(Workspace(directory.resolve()))
+        link_library(workspace)
         print(f"{directory} is linked to this installation of leafscout.")
         return
     text = params_text(preset or ("standard" if data else "quick"), settings or ())

@@ -1,7 +1,7 @@
 """A kit: one folder that holds a model and the code that diagnoses with it, for pip to install."""
 
 import shutil
-from importlib.metadata import metadata, version
+from importlib.metadata import version
 from pathlib import Path
 
 from leafscout import __version__
@@ -17,7 +17,17 @@ FOLDERS = ("cli", "diagnosis", "photos", "reporting")
 FILES = ("__init__.py", "console.py", "errors.py", "files.py", "installation.py", "params.py", "py.typed")
 # Each at the version that is installed here, so that the kit gives the same diagnoses.
 PACKAGES = (
-    *("charset-normalizer", "defusedxml", "jinja2", "numpy", "openpyxl", "openvino", "pillow", "pillow-heif"),
+    *(
+        "charset-normalizer",
+        "defusedxml",
+        "filelock",
+        "jinja2",
+        "numpy",
+        "openpyxl",
+        "openvino",
+        "pillow",
+        "pillow-heif",
+    ),
     *("pydantic", "rich", "ruamel.yaml", "threadpoolctl", "typer"),
 )
 
@@ -48,7 +58,6 @@ def export_kit(model: Model, folder: Path) -> None:
     with replacing(folder) as draft:
         _copy_code(draft / "src" / "leafscout")
         _copy_model(model, draft / IN_KIT)
-        python = metadata("leafscout")["Requires-Python"]
-        facts = {"model": model, "version": __version__, "python": python, "requirements": kit_requirements()}
+        facts = {"model": model, "version": __version__, "requirements": kit_requirements()}
         write_page(draft / "pyproject.toml", "kit/pyproject.toml.jinja", **facts)
         write_page(draft / "README.md", "kit/README.md.jinja", **facts)

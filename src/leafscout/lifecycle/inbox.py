@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from datetime import datetime
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
@@ -10,6 +9,7 @@ from leafscout.lifecycle.intake import add_batch
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
 from leafscout.photos.catalog import read_catalog
+from leafscout.photos.names import printable
 from leafscout.photos.problems import summarise
 
 QUIET_SECONDS = 5
@@ -34,11 +34,11 @@ def _take(workspace: Workspace, batch: Path, params: Params) -> str:
         raise LeafscoutError(summarise(faults).replace("left out: ", "").replace("\n", "; "))
     if not any(photo.label for photo in catalog.photos):
         raise LeafscoutError("none of its photos has a label")
-    added = add_batch(workspace, catalog, params)
-    kept = workspace.inbox.with_name("taken") / f"{datetime.now():%Y-%m-%d_%H%M%S}" / batch.name
+    added = add_batch(workspace, catalog, params, likely_field=batch.name)
+    kept = workspace.new_taken_folder() / batch.name
     kept.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(batch, kept)
-    return f"Took in {batch.name}: {added.new} photos added, {added.corrected} corrected."
+    return f"Took in {printable(batch.name)}: {added.new} photos added, {added.corrected} corrected."
 
 
 def take_inbox(workspace: Workspace, params: Params) -> list[str]:
@@ -48,5 +48,5 @@ def take_inbox(workspace: Workspace, params: Params) -> list[str]:
         try:
             notes.append(_take(workspace, batch, params))
         except (LeafscoutError, FileNotFoundError) as error:
-            notes.append(f"Left {batch.name} in the inbox: {error}")
+            notes.append(printable(f"Left {batch.name} in the inbox: {error}"))
     return notes

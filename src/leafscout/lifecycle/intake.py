@@ -1,48 +1,23 @@
 """Copies a batch into data/raw, whatever form it came in: photos unchanged, and one table that lists them."""
 
-import os
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock
-
-from leafscout.errors import LeafscoutError
-from leafscout.files import file_digest, text_digest, write_json, write_text
+from leafscout.files import file_digest, scratch_folder, text_digest, write_json, write_text
+from leafscout.lifecycle.raw_table import RawRow, raw_table
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
 from leafscout.photos.catalog import Catalog, Source, read_catalog
 from leafscout.photos.formats import labelme, masks, yolo
-from leafscout.photos.listing import list_photos, table_entries, table_in
-from leafscout.photos.names import Meanings
+from leafscout.photos.names import canonical, printable
 from leafscout.photos.problems import Problem, refuse_errors, some
 from leafscout.photos.record import HEALTHY
 from leafscout.photos.tables import COLUMNS, write_table
 
 SAMPLE = 20  # earlier photos that a batch's masks and shape names must agree with
-
-
-@dataclass
-class RawRow:
-    """A row of data/raw/photos.csv."""
-
-    photo: str
-    label: str = ""
-    all_labels: str = ""
-    annotation: str = ""
-    field: str = ""
-    group: str = ""
-    crop: str = ""
-    split: str = ""
-    batch: int = 1
-
-    def set_labels(self, labels: Sequence[str]) -> None:
-        self.label = labels[0] if labels else ""
-        self.all_labels = ";".join(dict.fromkeys(labels))
 
 
 @dataclass(frozen=True)
@@ -52,46 +27,18 @@ class Added:
     problems: list[Problem]
 
 
-def _rows(raw: Path, params: Params) -> list[RawRow]:
-    if not any(raw.glob("*")):
-        return []
-    table = table_in(raw)
-    entries = table_entries(table, []) if table else list_photos(raw, Meanings(params.labels), [])
-    if any(entry.labels is None and entry.annotation for entry in entries):
-        raise LeafscoutError("data/raw holds an export with no photos.csv: move it elsewhere, and `leafscout add` it")
-    rows = []
-    for entry in entries:
-        row = RawRow(entry.name, field=entry.field, group=entry.group, crop=entry.crop, split=entry.split)
-        row.batch = entry.batch
-        row.set_labels(entry.labels or ())
-        if entry.annotation:
-            row.annotation = Path(os.path.relpath(entry.annotation, raw)).as_posix()
-        rows.append(row)
-    return rows
-
-
-@contextmanager
-def raw_table(workspace: Workspace, params: Params) -> Iterator[list[RawRow]]:
-    """The rows of data/raw/photos.csv, to change in place. It is rewritten only if they do change."""
-    workspace.state.mkdir(exist_ok=True)
-    with FileLock(workspace.state / "raw.lock"):
-        rows = _rows(workspace.raw, params)
-        before = [replace(row) for row in rows]
-        yield rows
-        if rows != before:
-            table = workspace.raw / "photos.csv"
-            # A table of the user's own making may hold columns that are not read here.
-            if table.exists() and table.read_bytes().splitlines()[:1] != [",".join(COLUMNS).encode()]:
-                shutil.copyfile(table, table.with_name(f"photos.before-{file_digest(table)[:8]}.csv"))
-            write_table(table, COLUMNS, map(vars, rows))
-
-
 def _inside(name: str) -> str:
     """A name that cannot lead out of data/raw."""
     path = PurePosixPath(name)
     if not path.is_absolute() and ".." not in path.parts:
         return name
     return "/".join(["outside", *(part for part in path.parts[-2:] if part.strip("/") not in ("", ".."))])
+
+
+def _portable(name: str) -> str:
+    """A name that a table can hold, and that means the same file on any system."""
+    parts = [part.replace("\\", "_").strip() for part in name.split("/")]
+    return "/".join("_" if part in ("", ".", "..") else part for part in parts)
 
 
 def _stage_annotation(source: Source, name: str, staging: Path) -> str:
@@ -127,10 +74,12 @@ def _update(row: RawRow, source: Source, field: str, staging: Path) -> None:
     if labels == (HEALTHY,):
         row.annotation = ""
     row.annotation = _stage_annotation(source, _inside(row.photo), staging) or row.annotation
-    row.field = field or entry.field or row.field
+    row.field = printable(field) or entry.field or row.field
     row.group = entry.group or row.group
     row.crop = entry.crop or row.crop
     row.split = entry.split or row.split
+    if entry.unpins and row.split == "test":
+        row.split = ""
 
 
 def _check_together(touched: list[RawRow], earlier: list[RawRow], raw: Path, staging: Path, params: Params) -> None:
@@ -151,23 +100,27 @@ def _check_together(touched: list[RawRow], earlier: list[RawRow], raw: Path, sta
             refuse_errors(read_catalog(table, params).problems, "Together with the photos in data/raw, this batch")
 
 
-def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str = "") -> Added:
-    """A photo is known by its content, so adding it again only corrects its row. The table changes last."""
+def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str = "", likely_field: str = "") -> Added:
+    """A photo is known by its content, so adding it again only corrects its row. The table changes last.
+
+    `likely_field` goes to photos that are left without one, if it is a field that the workspace has already.
+    """
     raw, problems = workspace.raw, []
     if outside := [source.entry.name for source in catalog.sources if _inside(source.entry.name) != source.entry.name]:
         message = f"these lie outside the table's folder, and are kept under data/raw/outside: {some(outside)}"
         problems.append(Problem("warning", "", message))
-    with raw_table(workspace, params) as rows, tempfile.TemporaryDirectory(dir=workspace.state) as folder:
-        staging, earlier, before = Path(folder), list(rows), {row.photo: replace(row) for row in rows}
+    with raw_table(workspace, params) as rows, scratch_folder(workspace.state) as staging:
+        earlier, before = list(rows), {row.photo: replace(row) for row in rows}
         sizes = {source.entry.path.stat().st_size for source in catalog.sources}
         known = defaultdict(list)
         for row in rows:
             if (path := raw / row.photo).is_file() and path.stat().st_size in sizes:
                 known[file_digest(path)].append(row)
+        fields = {canonical(row.field): row.field for row in rows}
         taken = {row.photo.casefold() for row in rows}
         batch, touched = 1 + max((row.batch for row in rows), default=0), []
         for source in catalog.sources:
-            digest, name = source.picture.file.digest, _inside(source.entry.name)
+            digest, name = source.picture.file.digest, _portable(_inside(source.entry.name))
             spare = f"{PurePosixPath(name).with_suffix('')}-{digest[:8]}{PurePosixPath(name).suffix}"
             same = sorted(known[digest], key=lambda row: row.photo not in (name, spare))
             if not same:
@@ -179,6 +132,7 @@ def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str
                 rows.append(RawRow(name, batch=batch))
             row = same[0] if same else rows[-1]
             _update(row, source, field, staging)
+            row.field = row.field or fields.get(canonical(likely_field), "")
             touched.append(row)
         _check_together(touched, earlier, raw, staging, params)
         replaced = set()

@@ -8,7 +8,7 @@ from leafscout.diagnosis.model import Model, Request
 from leafscout.files import text_digest
 from leafscout.lifecycle import history
 from leafscout.lifecycle.gate import Decision, choose_gate, judge
-from leafscout.lifecycle.intake import raw_table
+from leafscout.lifecycle.raw_table import raw_table
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params_file import read_params
 from leafscout.photos.names import canonical

@@ -1,15 +1,17 @@
 """Makes a workspace: a git and DVC repository with this package's pipeline and a versioned copy of the photos."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
-from leafscout.files import remove, write_text
+from leafscout.files import read_json, remove, write_json, write_text
 from leafscout.installation import PACKAGE, template_file
 from leafscout.lifecycle import history
 from leafscout.lifecycle.demo import write_demo
 from leafscout.lifecycle.intake import add_batch
+from leafscout.lifecycle.raw_table import track_raw
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params_file import parse_params
 from leafscout.photos.catalog import read_catalog
@@ -20,6 +22,7 @@ SCRIPT_FOLDERS = ("stages", "flows")
 IGNORE_FILES = (".dvcignore", ".gitignore")
 COPIED = ("dvc.yaml", *SCRIPT_FOLDERS, *IGNORE_FILES)
 MADE = (*COPIED, "params.yaml", "src/leafscout", "data/raw", "data/raw.dvc", "data/inbox", "models", "reports", ".dvc")
+OWN = {*MADE, ".git", ".leafscout"}
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -48,11 +51,36 @@ def _lay_out(workspace: Workspace, params_text: str) -> None:
     write_text(workspace.root / ".dvc" / "config", DVC_CONFIG)
 
 
+def _undo(workspace: Workspace) -> None:
+    """Take away what an unfinished `init` made. What was there before it stays, and so does a batch in the inbox."""
+    for name in OWN.intersection(read_json(workspace.unfinished)["made"]):
+        path = workspace.root / name
+        if path != workspace.inbox or not any(path.glob("*")):
+            remove(path)
+    workspace.unfinished.unlink()
+
+
+def _left_by_a_kill(workspace: Workspace, data: Path | None) -> list[str]:
+    """What an `init` that was killed had made. Its copies of photos may go only if this one brings photos again."""
+    import psutil
+
+    if not workspace.unfinished.exists():
+        return []
+    record = read_json(workspace.unfinished)
+    if psutil.pid_exists(record["process"]) and record["process"] != os.getpid():
+        raise LeafscoutError(f"another `leafscout init` (process {record['process']}) is at work in {workspace.root}")
+    is_the_copy = data and data.resolve().is_relative_to(workspace.raw)
+    if is_the_copy or (record["had_data"] and not data):
+        raise LeafscoutError(f"`init` was cut short in {workspace.root}: run it with the same --data as before")
+    return record["made"]
+
+
 def create_workspace(root: Path, data: Path | None, params_text: str) -> tuple[int, list[Problem]]:
     """How many photos it holds, and what is wrong with them. Nothing is written until the photos have been read."""
-    if taken := [name for name in MADE if (root / name).exists()]:
-        raise LeafscoutError(f"{root} already holds {some(taken)}: choose another folder")
     workspace, params = Workspace(root.resolve()), parse_params(params_text)
+    leftovers, had_data = _left_by_a_kill(workspace, data), data is not None
+    if taken := [name for name in MADE if (root / name).exists() and name not in leftovers]:
+        raise LeafscoutError(f"{root} already holds {some(taken)}: choose another folder")
     with tempfile.TemporaryDirectory() as demo:
         if data is None:
             data = Path(demo)
@@ -60,15 +88,17 @@ def create_workspace(root: Path, data: Path | None, params_text: str) -> tuple[i
         catalog = read_catalog(data, params)
         refuse_errors(catalog.problems, data)
         plan = make_plan(catalog.photos, params)
-        own = [path for name in (*MADE, ".git", ".leafscout") if not (path := workspace.root / name).exists()]
-        root.mkdir(parents=True, exist_ok=True)
+        if leftovers:
+            _undo(workspace)
+        made = sorted(name for name in OWN if not (root / name).exists())
+        write_json(workspace.unfinished, {"process": os.getpid(), "had_data": had_data, "made": made})
         try:
             _lay_out(workspace, params_text)
             added = add_batch(workspace, catalog, params)
-            workspace.run("dvc", "add", "--quiet", "data/raw")
+            track_raw(workspace)
             history.commit(workspace, history.STARTED)
         except BaseException:
-            for path in own:
-                remove(path)
+            _undo(workspace)
             raise
+        workspace.unfinished.unlink()
     return added.new, catalog.problems + added.problems + plan.problems

@@ -81,6 +81,7 @@ def costly_stages(plan: Plan | None = None) -> list[Stage]:
 
 def run_stage(workspace: Workspace, name: str) -> None:
     require_current_format(workspace)
+    workspace.remove_stale_drafts()
     costly = {stage.name: stage for stage in costly_stages()}
     if name in PLAIN_STAGES:
         PLAIN_STAGES[name](workspace)

@@ -5,10 +5,11 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
-from leafscout.files import read_json
+from leafscout.files import drafts_in, read_json, remove
 from leafscout.training.layout import Layout
 
 ALIASES = ("champion", "challenger")
@@ -26,9 +27,12 @@ class Workspace(Layout):
 
     @classmethod
     def current(cls, start: Path | None = None) -> "Workspace":
-        if workspace := cls.around(start):
-            return workspace
-        raise LeafscoutError("this is not a leafscout workspace: change to one, or make one with `leafscout init`")
+        workspace = cls.around(start)
+        if not workspace:
+            raise LeafscoutError("this is not a leafscout workspace: change to one, or make one with `leafscout init`")
+        if workspace.unfinished.exists():
+            raise LeafscoutError(f"`leafscout init` was cut short in {workspace.root}: run it again")
+        return workspace
 
     @property
     def home(self) -> Path:
@@ -58,6 +62,11 @@ class Workspace(Layout):
         return Path(os.environ.get("LEAFSCOUT_JOBS") or self.state / "jobs").resolve()
 
     @property
+    def unfinished(self) -> Path:
+        """While `init` is at work, this lists what it makes."""
+        return self.root / ".leafscout-init.json"
+
+    @property
     def retrain_lock(self) -> Path:
         return self.state / "retrain.lock"
 
@@ -65,11 +74,24 @@ class Workspace(Layout):
     def aliases(self) -> Path:
         return self.state / "aliases.json"
 
+    def new_taken_folder(self) -> Path:
+        """For files that leave the inbox or data/raw, since none of the user's is deleted."""
+        return self.output("taken") / f"{datetime.now():%Y-%m-%d_%H%M%S_%f}"
+
     def version(self, number: str) -> Path:
         return self.state / "versions" / number
 
     def alias(self, name: str) -> str | None:
         return read_json(self.aliases).get(name) if self.aliases.exists() else None
+
+    def remove_stale_drafts(self) -> None:
+        """Those that a killed process left."""
+        import psutil
+
+        for folder in (self.root, self.raw.parent, self.raw, self.reports, self.state, self.state / "versions"):
+            for draft, process in drafts_in(folder).items():
+                if not psutil.pid_exists(process):
+                    remove(draft)
 
     def start(
         self, *command: str, stdout: int | None, stderr: int | None, variables: dict[str, str] | None = None

@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +16,7 @@ from leafscout.errors import LeafscoutError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
 MAX_PIXELS = 250_000_000
+HUGE = 64_000_000  # pixels: above this, photos are decoded one at a time, since each takes gigabytes
 MAX_ASPECT = 30
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -29,6 +30,7 @@ TURNS = {
 
 ImageSource = Path | bytes | Image.Image | np.ndarray  # a file, a file's content, or an image in memory
 _loading = threading.Lock()  # a caller may give one image twice, or several that share a file
+_one_huge_photo = threading.RLock()
 
 
 class _LargeTiff(TiffImagePlugin.TiffImageFile):
@@ -74,6 +76,10 @@ def _within_limits(image: Image.Image) -> Image.Image:
     return image
 
 
+def _is_huge(image: Image.Image) -> bool:
+    return image.width * image.height > HUGE
+
+
 def _from_array(pixels: np.ndarray) -> Image.Image:
     if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
         raise LeafscoutError(
@@ -96,8 +102,12 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
         else:
             # Through a stream: given a name, Pillow maps an uncompressed TIFF without turning it correctly.
             stream = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
-            with stream, read_header(stream) as image:
-                yield _within_limits(image)
+            with stream:
+                image = _within_limits(read_header(stream))
+                with _one_huge_photo if _is_huge(image) else nullcontext(), closing(image):  # which frees its pixels
+                    yield image
+    except MemoryError:
+        raise LeafscoutError("unreadable: there is not enough memory to decode it") from None
     except FileNotFoundError:
         raise LeafscoutError("missing: there is no such file") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
@@ -118,17 +128,26 @@ def turned(image: Image.Image, turn: int) -> Image.Image:
     return image.transpose(TURNS[turn]) if turn in TURNS else image
 
 
-def pixels_of(image: Image.Image, scale: float = 1) -> np.ndarray:
-    """At least `scale` of the full size: a JPEG is decoded at a half, a quarter or an eighth where that will do."""
-    turn = orientation(image)
-    image.draft("RGB", (max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         levels = np.asarray(image, np.float32)
         white = next((top for top in (1, 255, 4095) if levels.max() <= top), 65535)
         image = Image.fromarray((levels.clip(0, white) * (255 / white)).round().astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(turned(image if image.mode == "RGB" else image.convert("RGB"), turn))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def pixels_of(image: Image.Image, scale: float = 1) -> np.ndarray:
+    """At least `scale` of the full size: a JPEG is decoded at a half, a quarter or an eighth where that will do.
+
+    Other formats must be decoded whole, and are reduced afterwards if they are huge.
+    """
+    turn, wanted = orientation(image), scaled_size(image.size, scale)
+    image.draft("RGB", wanted)
+    factor = min(image.width // wanted[0], image.height // wanted[1]) if _is_huge(image) else 1
+    image = _as_rgb(image)
+    return np.asarray(turned(image.reduce(factor) if factor > 1 else image, turn))
 
 
 def decode(path: Path, scale: float = 1) -> np.ndarray:

@@ -11,7 +11,7 @@ from leafscout.errors import LeafscoutError
 from leafscout.photos import decoding, tables
 from leafscout.photos.formats import detection
 from leafscout.photos.formats.drawing import Drawing
-from leafscout.photos.names import Meanings, canonical
+from leafscout.photos.names import Meanings, canonical, printable
 from leafscout.photos.pairing import CONTAINERS, PhotoIndex, folded, is_mask, is_rendering
 from leafscout.photos.problems import Problem, some
 from leafscout.photos.record import HEALTHY
@@ -19,6 +19,7 @@ from leafscout.photos.record import HEALTHY
 SPLITS = {"": "", "train": "", "training": "", "val": "", "valid": "", "validation": "", "test": "test", "gate": "gate"}
 PICTURES = "leafscout_pictures"  # the folder that `diagnose` draws in
 NOT_PHOTOS = ("__MACOSX", "@eaDir", PICTURES)
+WORKSPACE_FOLDERS = ("data/raw", "data/inbox", "data/taken", "mlartifacts", "models", "reports", "src/leafscout")
 TABLE_NAMES = ("photos.csv", "photos.tsv", "photos.xlsx")
 
 
@@ -35,13 +36,22 @@ class Entry:
     split: str = ""
     batch: int = 1
     fault: str = ""  # why it is left out
+    unpins: bool = False  # its table names a split other than test, where a blank one would leave a pin as it is
+
+    def __post_init__(self) -> None:
+        self.name = printable(self.name)
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
+    """Of a workspace that lies among the photos, none of its own copies and results."""
     seen = set()
+    own: set[Path] = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in NOT_PHOTOS)
+        if "dvc.yaml" in files and os.path.islink(Path(parent, "src", "leafscout")):  # noqa: PTH114
+            own.update(Path(parent, name) for name in WORKSPACE_FOLDERS)
+        folders[:] = [name for name in folders if Path(parent, name) not in own]
         if real in seen:
             folders.clear()
         else:
@@ -91,6 +101,14 @@ def _attach_listed(entries: list[Entry]) -> None:
             entry.drawing = entry.drawing or Drawing("")
 
 
+def _row_labels(row: dict[str, str]) -> tuple[str, ...]:
+    label, listed = row.get("label", ""), row.get("all_labels", "").split(";")
+    # In leafscout's own table, the one with batches, `all_labels` begins with the label as it was before any edit.
+    if "batch" in row and canonical(label) not in map(canonical, listed):
+        listed = listed[1:]
+    return tuple(name for name in [*label.split(";"), *listed] if name.strip()) if label else ()
+
+
 def table_entries(table: Path, problems: list[Problem]) -> list[Entry]:
     entries: dict[Path, Entry] = {}
     rows = tables.read_table(table)
@@ -105,17 +123,16 @@ def table_entries(table: Path, problems: list[Problem]) -> list[Entry]:
             problems.append(Problem("error", where, f"split `{row['split']}` is unknown: use train, test or nothing"))
         path = _resolve(table.parent, row["photo"])
         outside = Path(row["photo"]).is_absolute() and not path.is_relative_to(table.parent)
-        label = row.get("label", "")
-        names = f"{label};{row.get('all_labels', '')}".split(";") if label else []
         entry = Entry(
             name=(path if outside else Path(os.path.relpath(path, table.parent))).as_posix(),
             path=path,
-            labels=tuple(name for name in names if name.strip()),
+            labels=_row_labels(row),
             annotation=_resolve(table.parent, row["annotation"]) if row.get("annotation") else None,
             field=row.get("field", ""),
             group=row.get("group", ""),
             crop=row.get("crop", ""),
             split=SPLITS.get(split, ""),
+            unpins=bool(split) and not SPLITS.get(split),
             batch=int(row["batch"]) if row.get("batch", "").isdecimal() else 1,
         )
         if entries.setdefault(path, entry) != entry:

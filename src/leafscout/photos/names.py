@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from urllib.parse import quote
 
 from leafscout.params import LabelParams
 from leafscout.photos.record import HEALTHY
@@ -9,7 +10,13 @@ from leafscout.photos.record import HEALTHY
 BACKGROUND, IGNORE = "background", "ignore"
 SYMPTOM = "symptom"  # of whichever disease the photo is labelled with
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]")
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\udc80-\udcff]")
 BUILT_IN = {"leaf": BACKGROUND, "plant": BACKGROUND, "soil": BACKGROUND}
+
+
+def printable(name: str) -> str:
+    """A file's name as one line of text. Control characters, and bytes that are not UTF-8, are written like %E9."""
+    return UNPRINTABLE.sub(lambda found: quote(found[0], errors="surrogateescape"), name)
 
 
 def canonical(name: object) -> str:

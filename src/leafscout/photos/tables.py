@@ -16,7 +16,7 @@ from leafscout.photos.names import canonical
 SUFFIXES = {".csv", ".tsv", ".xlsx"}
 COLUMNS = ("photo", "label", "all_labels", "annotation", "field", "group", "crop", "split", "batch")
 HEADER_WITHIN = 50  # rows
-FORMULA = r"[=+\-@\t\r]"
+FORMULA = r"'*[=+\-@\t\r]"  # apostrophes too, so that a cell which has its own is read back whole
 
 
 def _readings(path: Path) -> Iterator[Iterable[Sequence[object]]]:

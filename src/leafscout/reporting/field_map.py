@@ -1,11 +1,11 @@
 """Where and when the photos were taken: points, treatment zones and visits."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import product
+from itertools import accumulate, product
 from typing import Any
 
 from leafscout.diagnosis.results import Diagnosis
@@ -14,7 +14,7 @@ GeoJson = dict[str, Any]
 VISIT_DAYS = 7  # photos this close to a visit's first one belong to it
 UNDATED = "undated"
 SITE_DEGREES = 0.003  # about 300 m: photos closer than this to one another are at one site
-MAX_CELLS = 20_000  # in a larger site only the cells with photos are listed
+MAX_CELLS = 20_000  # in all sites and visits; past this, the largest sites list only their cells with photos
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,12 +129,21 @@ def points(located: Sequence[SurveyRow]) -> GeoJson:
     return {"type": "FeatureCollection", "features": features}
 
 
+def _small_sites(all_plots: Sequence[Plot]) -> set[int]:
+    cells: Counter[int] = Counter()
+    for plot in all_plots:
+        cells[plot.site] += len(plot.columns) * len(plot.rows)
+    sites = sorted(cells, key=cells.__getitem__)
+    return {
+        site for site, total in zip(sites, accumulate(map(cells.__getitem__, sites)), strict=True) if total <= MAX_CELLS
+    }
+
+
 def zones(all_plots: Sequence[Plot], metres: float) -> GeoJson:
     """A cell with no photo is unknown, not clean."""
-    features = []
+    features, listed_whole = [], _small_sites(all_plots)
     for plot in all_plots:
-        small = len(plot.columns) * len(plot.rows) <= MAX_CELLS
-        for x, y in product(plot.columns, plot.rows) if small else sorted(plot.cells):
+        for x, y in product(plot.columns, plot.rows) if plot.site in listed_whole else sorted(plot.cells):
             rows = plot.cells.get((x, y), [])
             counts = Incidence.of(rows)
             corners = ((x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1), (x, y))

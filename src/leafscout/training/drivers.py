@@ -33,3 +33,6 @@ def run_here(title: str, jobs: Sequence[Job[Any]], workers: int = 1) -> None:
     # Daemon threads, so that Ctrl-C does not wait for a fit to end.
     with ThreadPool(workers) as pool:
         work_through(title, jobs, lambda waiting: pool.imap_unordered(Job.ensure, waiting))
+        # Each holds OpenVINO's requests, and must let go of them before Python begins to exit.
+        pool.close()
+        pool.join()

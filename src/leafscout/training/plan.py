@@ -44,7 +44,13 @@ def _warnings(photos: Sequence[Photo], methods: Sequence[Method], params: Params
         messages.append(f"not trained on, being in a group with a pinned photo or a copy of one: {some(barred)}")
     for method in methods:
         messages += method.warnings(train)
-    for split in hold_outs(photos, params.validation, params.seed).splits:
+    scheme = hold_outs(photos, params.validation, params.seed)
+    if scheme.name == "cross_field" and (unplaced := [photo.name for photo in train if not photo.field]):
+        messages.append(
+            f"{len(unplaced)} photos have no field, so they train the final model but are no part of the cross-field "
+            f"score; `leafscout add --field` gives them one: {some(unplaced)}"
+        )
+    for split in scheme.splits:
         for method in methods:
             if reason := method.obstacle(split.train):
                 messages.append(f"`{method.name}` cannot be scored with {split.name} held out: {reason}")

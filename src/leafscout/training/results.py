@@ -47,6 +47,10 @@ class CropResults:
         own = self.own_validations.get(self.default)
         return own if own and self.scheme == "within_field" else self.methods.get(self.default)
 
+    @property
+    def no_better_than_chance(self) -> bool:
+        return self.lead is not None and self.lead.scores["macro_f1"] <= self.chance["macro_f1"]
+
 
 @dataclass(frozen=True)
 class Results:

@@ -96,4 +96,7 @@ def print_scores(results: Results) -> None:
             if own.scheme != crop.scheme:
                 rows.append({"method": f"{method}, {own.scheme}"} | score_cells(own.scores))
         print_table(rows)
-        print(f"`leafscout diagnose` will use {crop.default} from this model.")
+        if crop.no_better_than_chance:
+            print(f"Do not use this model: its default method, {crop.default}, does no better than guessing.")
+        else:
+            print(f"`leafscout diagnose` will use {crop.default} from this model.")

@@ -1,7 +1,6 @@
 """The registered model `leafscout`, and the local copies that `diagnose` uses."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from mlflow.exceptions import MlflowException
 
 from leafscout.diagnosis.bundle import MANIFEST, open_bundle
 from leafscout.errors import LeafscoutError
-from leafscout.files import read_json, replacing, write_json
+from leafscout.files import read_json, replacing, scratch_folder, write_json
 from leafscout.lifecycle.workspace import ALIASES, Workspace
 
 NAME = "leafscout"
@@ -71,11 +70,11 @@ class Registry:
     def fetch(self, number: str) -> Path:
         if not (target := self.workspace.version(number)).is_dir():
             source = self.version(number).source
-            with tempfile.TemporaryDirectory(dir=self.workspace.state) as folder, replacing(target) as draft:
+            with scratch_folder(self.workspace.state) as folder, replacing(target) as draft:
                 try:
                     model = Path(
                         mlflow.artifacts.download_artifacts(
-                            source, dst_path=folder, tracking_uri=self.uri, registry_uri=self.uri
+                            source, dst_path=str(folder), tracking_uri=self.uri, registry_uri=self.uri
                         )
                     )
                 except MlflowException as error:

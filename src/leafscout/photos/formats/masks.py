@@ -43,7 +43,7 @@ def load(path: Path, turn: int = 1) -> Image.Image:
             black = Image.new("RGBA", image.size, "black")
             image = drawn.getchannel("A") if clear else Image.alpha_composite(black, drawn)
         mode = "I" if image.mode[0] in "IF" else {"1": "L", "L": "L", "P": "P"}.get(image.mode, "RGB")
-        return turned(turned(image if image.mode == mode else image.convert(mode), own), turn)
+        return turned(turned(image.convert(mode), own), turn)  # a copy, since the file's image ends here
 
 
 def survey(path: Path) -> MaskSurvey:

@@ -95,7 +95,9 @@ def pinned(photos: Sequence[Photo]) -> Split:
 
 
 def by_field(photos: Sequence[Photo], fields: Sequence[str]) -> list[Split]:
-    return [hold_out(name, photos, lambda p, name=name: p.field == name) for name in fields]  # type: ignore[misc]
+    """A photo without a field may be from the one that is held out, so it is on neither side."""
+    placed = [photo for photo in photos if photo.field]
+    return [hold_out(name, placed, lambda p, name=name: p.field == name) for name in fields]  # type: ignore[misc]
 
 
 def patch_folds(photos: Sequence[Photo], params: ValidationParams, seed: int) -> Scheme:
