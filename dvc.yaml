@@ -12,7 +12,8 @@ stages:
     outs:
       - data/catalog
       # Through these links, DVC notices a new version of a library, or a change in a local weights file.
-      - data/links/libraries: {cache: false}
+      # The first is the library's own file, which `persist` keeps DVC from deleting.
+      - data/links/libraries/WHEEL: {cache: false, persist: true}
       - data/links/patches_weights: {cache: false}
       - data/links/classifier_weights: {cache: false}
       - data/links/detector_weights: {cache: false}

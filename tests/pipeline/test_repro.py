@@ -77,6 +77,7 @@ def test_dvc_notices_new_weights_and_a_new_version_of_a_library(tmp_path):
     install("1.1")
     assert (reruns(), reruns()) == (["catalog", "extract"], [])
     assert weights.read_text() == "second"
+    assert "up to date" in run(root.rename(tmp_path / "moved"), "dvc", "status", "catalog")
 
 
 def test_no_photo_of_the_held_out_field_reaches_a_detector_or_the_second_stage(trained):

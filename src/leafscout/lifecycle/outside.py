@@ -27,8 +27,11 @@ def _weights(params: Params) -> dict[str, Path | None]:
     return {name: path if path.is_file() else None for name, path in paths.items()}
 
 
-def _through_libraries(end: Path) -> Path:
-    """A path to `end` by way of each library's NAME-VERSION.dist-info folder. Any change of version breaks it."""
+def _through_libraries() -> Path:
+    """A path by way of each library's NAME-VERSION.dist-info folder, to the last. Any change of version breaks it.
+
+    DVC fails on an output that is a broken link, so the output is a file at the end of this path, which goes missing.
+    """
     place = route = PACKAGE
     for package, version in library_versions().items():
         site = Path(str(importlib.metadata.distribution(package).locate_file("")))
@@ -36,11 +39,11 @@ def _through_libraries(end: Path) -> Path:
         if folder.is_dir():
             route /= os.path.relpath(folder, place)
             place = folder
-    return route / os.path.relpath(end, place)
+    return route
 
 
 def link_outside(workspace: Workspace, params: Params) -> None:
-    targets = _weights(params) | {"libraries": _through_libraries(PACKAGE / "training" / "keys.py")}
+    targets = _weights(params) | {"libraries": _through_libraries()}
     folder = workspace.output("links")
     folder.mkdir(exist_ok=True)
     for name, target in targets.items():

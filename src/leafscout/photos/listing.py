@@ -19,7 +19,10 @@ from leafscout.photos.record import HEALTHY
 SPLITS = {"": "", "train": "", "training": "", "val": "", "valid": "", "validation": "", "test": "test", "gate": "gate"}
 PICTURES = "leafscout_pictures"  # the folder that `diagnose` draws in
 NOT_PHOTOS = ("__MACOSX", "@eaDir", PICTURES)
-WORKSPACE_FOLDERS = ("data/raw", "data/inbox", "data/taken", "mlartifacts", "models", "reports", "src/leafscout")
+WORKSPACE_FOLDERS = (
+    *("data/raw", "data/inbox", "data/links", "data/taken"),
+    *("mlartifacts", "models", "reports", "src/leafscout"),
+)
 TABLE_NAMES = ("photos.csv", "photos.tsv", "photos.xlsx")
 
 

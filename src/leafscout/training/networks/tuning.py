@@ -76,6 +76,7 @@ def _train_epoch(model: keras.Model, task: TuningTask, epoch: int, steps: int, i
     """Its random numbers depend on the epoch alone, so that a fit which resumes ends with the same network."""
     params, cells = task.params, task.spec.features == "cells"
     rng = np.random.default_rng([task.seed, epoch])
+    keras.utils.set_random_seed(int(rng.integers(2**30)))  # for dropout on PyTorch; on TensorFlow, the layers' own
     for layer in model.layers:
         if generator := getattr(layer, "seed_generator", None):
             generator.state.assign([rng.integers(2**30), 0])
