@@ -21,11 +21,11 @@ def workspace_format(workspace: Workspace) -> int:
     """Refuses one that is newer than this installation."""
     variables = [entry for entry in read_dvc_file(workspace).get("vars") or () if isinstance(entry, dict)]
     found = next((entry[FORMAT_KEY] for entry in variables if FORMAT_KEY in entry), 1)
-    if found not in range(1, FORMAT + 1):
+    if not str(found).isdecimal() or int(found) > FORMAT:
         raise LeafscoutError(
             f"this workspace has format {found}, and this leafscout knows up to {FORMAT}: update leafscout"
         )
-    return found
+    return int(found)
 
 
 def require_current_format(workspace: Workspace) -> None:
