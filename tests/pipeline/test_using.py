@@ -1,6 +1,7 @@
 """A trained model, through each way of using it."""
 
 import base64
+import io
 import json
 import re
 import shutil
@@ -55,6 +56,10 @@ def test_photos_in_memory_get_the_diagnosis_of_their_file(trained, unseen, tmp_p
     assert (len(rows[SHOWN].drop_duplicates()), rows.diagnosis[0]) == (1, "rust")
     assert model.diagnose(pixels).disease_score.tolist() == [rows.disease_score[0]]
     assert len(model.diagnose(np.array([pixels, pixels]))) == 2
+    assert model.diagnose(io.BytesIO(path.read_bytes())).diagnosis.tolist() == ["rust"]
+    with Image.open(path) as closed:
+        pass
+    assert "closed" in model.diagnose(closed).error[0]
     faults = model.diagnose([pixels / 255, pixels[..., 0], pixels[:0], b""]).error
     assert faults.str.extract("(RGB uint8|no pixels|empty)")[0].tolist() == [
         "RGB uint8",

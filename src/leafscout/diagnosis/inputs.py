@@ -1,5 +1,6 @@
 """The photos to diagnose, from paths or from memory. No annotation is read."""
 
+import io
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from leafscout.photos.listing import Entry, split_images, table_entries, table_i
 from leafscout.photos.problems import Problem, summarise
 
 PathLike = str | os.PathLike[str]
-Given = PathLike | bytes | Image.Image | np.ndarray
+Given = PathLike | bytes | bytearray | io.BufferedIOBase | Image.Image | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def entries_at(path: Path, alone: bool) -> list[Entry]:
 
 def _each(given: object) -> list[object]:
     is_one_array = isinstance(given, np.ndarray) and given.ndim != 4
-    if is_one_array or isinstance(given, str | bytes) or not isinstance(given, Iterable):
+    if is_one_array or isinstance(given, str | bytes | bytearray | io.IOBase) or not isinstance(given, Iterable):
         return [given]
     return list(given)
 
@@ -73,7 +74,11 @@ def new_photos(given: Given | Iterable[Given]) -> list[NewPhoto]:
     for position, item in enumerate(items):
         if isinstance(item, str | os.PathLike):
             photos += [NewPhoto.listed(entry) for entry in entries_at(Path(item), alone=len(items) == 1)]
-        elif isinstance(item, bytes | Image.Image | np.ndarray):
+        elif isinstance(item, io.BufferedIOBase):
+            photos.append(NewPhoto(str(position), item.read()))
+        elif isinstance(item, bytes | bytearray):
+            photos.append(NewPhoto(str(position), bytes(item)))
+        elif isinstance(item, Image.Image | np.ndarray):
             photos.append(NewPhoto(str(position), item))
         else:
             raise LeafscoutError(

@@ -88,6 +88,16 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels)
 
 
+def _loaded(image: Image.Image) -> Image.Image:
+    """In full, or decoding it at a reduced size would shrink the caller's image."""
+    try:
+        with _loading:
+            image.load()
+    except AssertionError:  # Pillow's own, that the file is open
+        raise LeafscoutError("unreadable: the image's file was closed before its pixels were loaded") from None
+    return image
+
+
 @contextmanager
 def opened(source: ImageSource) -> Iterator[Image.Image]:
     """Open an image, and give any fault in decoding it a plain cause."""
@@ -95,10 +105,7 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
         if isinstance(source, np.ndarray):
             yield _within_limits(_from_array(source))
         elif isinstance(source, Image.Image):
-            _within_limits(source)
-            with _loading:
-                source.load()  # in full, or decoding it at a reduced size would shrink the caller's image
-            yield source
+            yield _loaded(_within_limits(source))
         else:
             # Through a stream: given a name, Pillow maps an uncompressed TIFF without turning it correctly.
             stream = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
