@@ -91,6 +91,12 @@ def test_a_label_edited_in_the_table_replaces_the_old_one(tmp_path, workspace, r
     assert catalog(workspace.raw).photos[0].labels == labels
 
 
+def test_a_users_table_with_batches_of_its_own_keeps_every_label_and_a_repeated_row(tmp_path):
+    save(tmp_path / "a.jpg")
+    rows = "photo,label,all_labels,batch,split\na.jpg,rust,miner,2,\na.jpg,rust,miner,2,train"
+    assert [photo.labels for photo in catalog(write(tmp_path / "t.csv", rows)).photos] == [("rust", "miner")]
+
+
 def test_a_pin_stays_until_a_table_says_train(tmp_path, workspace):
     save(tmp_path / "a.jpg")
     splits = []

@@ -1,5 +1,6 @@
 """What a path holds: each photo with its label and annotation, from a table, folders or an export."""
 
+import dataclasses
 import functools
 import os
 from collections import defaultdict
@@ -39,7 +40,8 @@ class Entry:
     split: str = ""
     batch: int = 1
     fault: str = ""  # why it is left out
-    unpins: bool = False  # its table names a split other than test, where a blank one would leave a pin as it is
+    # Its table names a split other than test, where a blank one would leave a pin as it is.
+    unpins: bool = dataclasses.field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         self.name = printable(self.name)
@@ -106,8 +108,9 @@ def _attach_listed(entries: list[Entry]) -> None:
 
 def _row_labels(row: dict[str, str]) -> tuple[str, ...]:
     label, listed = row.get("label", ""), row.get("all_labels", "").split(";")
-    # In leafscout's own table, the one with batches, `all_labels` begins with the label as it was before any edit.
-    if "batch" in row and canonical(label) not in map(canonical, listed):
+    # In leafscout's own table, which has every column, `all_labels` begins with the label as it was before any edit.
+    is_own_table = row.keys() >= set(tables.COLUMNS)
+    if is_own_table and canonical(label) not in map(canonical, listed):
         listed = listed[1:]
     return tuple(name for name in [*label.split(";"), *listed] if name.strip()) if label else ()
 
