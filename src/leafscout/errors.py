@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 NEARLY_FULL = 100e6  # bytes
 DISK_FULL = "the disk is full, or nearly. Make room and run again; finished work is kept."
@@ -19,6 +20,10 @@ QUIET_LIBRARIES = {
 
 class LeafscoutError(Exception):
     """Something that the user can put right. The message names the file, the cause and the way out."""
+
+
+def is_nearly_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < NEARLY_FULL
 
 
 @contextmanager
@@ -36,6 +41,6 @@ def plain_errors() -> Iterator[None]:
         sys.exit(130)
     except Exception:
         # The frameworks and SQLite each have an error of their own for this.
-        if shutil.disk_usage(".").free < NEARLY_FULL:
+        if is_nearly_full(Path()):
             sys.exit(f"Error: {DISK_FULL}")
         raise

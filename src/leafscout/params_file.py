@@ -51,11 +51,11 @@ def _changes(setting: str) -> dict[str, Any]:
     return change
 
 
-def preset_values(preset: str = "standard") -> Any:
-    """Every key, with its comment."""
+def preset_values(preset: str = "standard", keep_comments: bool = True) -> Any:
+    """Every key."""
     if preset not in PRESETS:
         raise LeafscoutError(f"there is no preset `{preset}`; choose from {', '.join(PRESETS)}")
-    values = parse_yaml(template_file("params.yaml").read_bytes(), "params.yaml", keep_comments=True)
+    values = parse_yaml(template_file("params.yaml").read_bytes(), "params.yaml", keep_comments)
     for name in PRESETS[preset]:
         _merge(values, parse_yaml((PACKAGE / "presets" / f"{name}.yaml").read_bytes(), name))
     return values
@@ -93,7 +93,7 @@ def given_values(text: str | bytes, source: object, keep_comments: bool = False)
 
 
 def parse_params(text: str | bytes, source: object = "params.yaml") -> Params:
-    values = parse_yaml(yaml_text(preset_values()), "the defaults")
+    values = preset_values(keep_comments=False)
     _merge(values, given_values(text, source))
     try:
         return Params.model_validate(values)

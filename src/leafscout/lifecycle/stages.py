@@ -1,9 +1,7 @@
 """The stages of dvc.yaml, each as a function of the workspace."""
 
-import shutil
-
 from leafscout.console import say
-from leafscout.errors import DISK_FULL, NEARLY_FULL, LeafscoutError
+from leafscout.errors import DISK_FULL, LeafscoutError, is_nearly_full
 from leafscout.files import replacing
 from leafscout.lifecycle.dvc_file import require_current_format, stages_read_by
 from leafscout.lifecycle.outside import link_outside, record_outside
@@ -25,7 +23,7 @@ from leafscout.training.tables import print_scores
 
 def open_context(workspace: Workspace, drive: Driver = run_here) -> TrainingContext:
     # DVC, which copies each stage's output, would only speak of "cache link types".
-    if shutil.disk_usage(workspace.root).free < NEARLY_FULL:
+    if is_nearly_full(workspace.root):
         raise LeafscoutError(DISK_FULL)
     photos, plan = load_catalog(workspace)
     return TrainingContext(read_params(workspace.params), photos, plan, workspace, Cache(workspace.jobs), drive)

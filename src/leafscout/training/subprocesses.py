@@ -6,7 +6,6 @@ These are plain processes and not a pool's workers, so that a framework can star
 import os
 import pickle
 import queue
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from typing import Any, BinaryIO, ParamSpec, TextIO, TypeVar
 
 from joblib import cpu_count
 
-from leafscout.errors import DISK_FULL, NEARLY_FULL, LeafscoutError
+from leafscout.errors import DISK_FULL, LeafscoutError, is_nearly_full
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -58,7 +57,7 @@ def _answer(log: Path, call: bytes) -> tuple[Any, Exception | None]:
     except Exception as error:
         with suppress(OSError):
             traceback.print_exc()
-        if shutil.disk_usage(log.parent).free < NEARLY_FULL:
+        if is_nearly_full(log.parent):
             return None, LeafscoutError(DISK_FULL)
         cause = str(error).strip().partition("\n")[0][:300]
         return None, LeafscoutError(f"training failed ({type(error).__name__}: {cause}). Its output is in {log}")
