@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from leafscout.lifecycle.demo import canopy
 from leafscout.photos.record import Region
 from leafscout.training.context import Plan, TrainingContext
+from leafscout.training.methods import METHODS
 from leafscout.training.plan import make_plan
 from leafscout.training.validation import splits
 from leafscout.training.validation.inner import shown_to
@@ -95,6 +96,20 @@ def test_the_scheme_follows_the_data():
         "cross_field",
         "split",
     ]
+
+
+def test_in_one_field_every_photo_is_scored_by_each_method_that_fits_cheaply():
+    photos = [record(str(n), ["healthy", "rust"][n % 2]) for n in range(24)]
+    context = TrainingContext(params(), photos, Plan({"": {}}, []), None, None, None)
+    scored = {one.name: sum(len(split.test) for split in one.hold_outs(context, "").splits) for one in METHODS}
+    assert scored == {"patches": 24, "two_stage": 6, "classifier": 24, "detector": 6}
+
+
+def test_a_field_that_is_asked_for_is_held_out_or_the_plan_fails():
+    photos = [record(str(n), ["healthy", "rust"][n % 2], field="south" * (n < 8)) for n in range(24)]
+    assert "error: `validation.fields` holds out south" in str(
+        make_plan(photos, params("validation.fields=[south]")).problems[0]
+    )
 
 
 def test_validation_can_wait_for_several_batches():

@@ -71,6 +71,16 @@ def _plan_crop(photos: Sequence[Photo], params: Params, where: str, problems: li
     return reasons
 
 
+def _unscorable_fields(photos: Sequence[Photo], params: Params) -> list[str]:
+    """Where the user names the fields to hold out, no other score may take that one's place."""
+    splits = hold_outs(photos, params.validation, params.seed).splits if params.validation.fields else []
+    return [
+        f"`validation.fields` holds out {split.name}, but the other fields cannot train a model: {reason}"
+        for split in splits
+        if (reason := too_few_labels(split.train))
+    ]
+
+
 def make_plan(photos: Sequence[Photo], params: Params) -> Plan:
     known = [method.name for method in METHODS]
     if unknown := [name for name in params.methods or () if name not in known]:
@@ -86,6 +96,7 @@ def make_plan(photos: Sequence[Photo], params: Params) -> Plan:
         where = f"crop {crop}" if crop else ""
         if params.validation.scheme == "split" and not pinned(members).test:
             problems.append(Problem("error", where, "`validation.scheme` is split, but no photo's `split` is test"))
+        problems += [Problem("error", where, message) for message in _unscorable_fields(members, params)]
         if reason := too_few_labels(trainable(members), ENOUGH):
             message = f"too few photos to validate a model: {reason}"
             problems.append(Problem("warning" if len(crops) > 1 else "error", where, message))

@@ -43,7 +43,7 @@ class CropResults:
 
     @property
     def lead(self) -> Summary | None:
-        """The default method's fullest score. With one field, its own folds score every photo, not only a share."""
+        """The default method's fullest score. With one field, its own folds train on more of the photos."""
         own = self.own_validations.get(self.default)
         return own if own and self.scheme == "within_field" else self.methods.get(self.default)
 

@@ -41,6 +41,13 @@ class Validated:
     pinned: Validation  # the final fit, on the photos pinned as test
     own: Validation | None
 
+    @property
+    def fullest(self) -> Validation:
+        """Within one field, a method's own folds are as fair as the shared ones, and may score more photos."""
+        if self.own and self.held_out.scheme == "within_field":
+            return max(self.held_out, self.own, key=lambda validation: len(validation.diagnoses))
+        return self.held_out
+
 
 class Output(Protocol):
     def save(self, context: TrainingContext) -> None: ...
@@ -118,6 +125,16 @@ class Method(ABC):
     def fit(self, context: TrainingContext, crop: str, splits: Sequence[Split]) -> list[Fit]:
         """A fit to each split's `train`, made in jobs that `context.drive` runs. A split's `test` is left empty."""
 
+    def fits_cheaply(self, params: Params, photos: int) -> bool:
+        return True
+
+    def hold_outs(self, context: TrainingContext, crop: str) -> Scheme:
+        """Those that all methods share. Within one field, a method whose fits are costly gets only the first."""
+        scheme = context.hold_outs(crop)
+        if scheme.name == "within_field" and not self.fits_cheaply(context.params, len(context.crops[crop])):
+            return Scheme(scheme.name, scheme.splits[:1])
+        return scheme
+
     def own_scheme(self, context: TrainingContext, crop: str) -> Scheme | None:
         """Splits to score it on, besides the hold-outs that all methods share."""
         return None
@@ -139,7 +156,7 @@ class Method(ABC):
             folds = self._training_sides(scheme.splits)
             own = self.validate(context, scheme, _by_name(folds, self.fit_own_folds(context, crop, folds)))
         final = Split(FINAL, trainable(context.crops[crop]), ())
-        sides = self._training_sides([*context.hold_outs(crop).splits, final])
+        sides = self._training_sides([*self.hold_outs(context, crop).splits, final])
         return Fitted(_by_name(sides, self.fit(context, crop, sides)), own)
 
     def fitted(self, context: TrainingContext, crop: str) -> Fitted:
@@ -163,7 +180,7 @@ class Method(ABC):
         fitted, test = self.fitted(context, crop), pinned(context.crops[crop])
         return Validated(
             final=fitted.fits[FINAL],
-            held_out=self.validate(context, context.hold_outs(crop), fitted.fits),
+            held_out=self.validate(context, self.hold_outs(context, crop), fitted.fits),
             pinned=self.validate(context, Scheme("split", [test]), {test.name: fitted.fits[FINAL]}),
             own=fitted.own,
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leafscout.diagnosis.networks import Network
 from leafscout.diagnosis.predictors.classifier import ClassifierPredictor
 from leafscout.files import File
-from leafscout.params import ClassifierParams, ValidationParams
+from leafscout.params import ClassifierParams, Params, ValidationParams
 from leafscout.photos.record import Photo
 from leafscout.training.cache import OWN_FOLDER, Job
 from leafscout.training.context import TrainingContext
@@ -55,10 +55,10 @@ class ClassifierRecipe:
         )
         return ShardJob(photo, job)
 
-    def fit(self, train: Sequence[Photo], crops: Sequence[ShardJob] = ()) -> list[Network]:
+    def fit(self, train: Sequence[Photo], inner: Sequence[Split], crops: Sequence[ShardJob] = ()) -> list[Network]:
         """The fit's network and then each inner split's, from the photos' whole views and any crops."""
         shards = [*map(self.views, train), *crops]
-        shown = shown_to([shard.photo for shard in shards], self.inner(train))
+        shown = shown_to([shard.photo for shard in shards], inner)
         return self.networks.fit([shard.job.result() for shard in shards], shown)
 
 
@@ -77,13 +77,14 @@ def prepared_recipe(context: TrainingContext, crop: str) -> ClassifierRecipe:
 
 
 def fit_classifier(train: Sequence[Photo], recipe: ClassifierRecipe) -> Fit:
+    inner = recipe.inner(train)
     predictor, *judges = (
         ClassifierPredictor(labels=network.labels, whole=network, centre_crop=recipe.params.centre_crop)
-        for network in recipe.fit(train)
+        for network in recipe.fit(train, inner)
     )
     scored = [
         OutOfFold(photo, evidence_of(judge, photo, recipe.networks.cache))
-        for judge, split in zip(judges, recipe.inner(train), strict=True)
+        for judge, split in zip(judges, inner, strict=True)
         for photo in split.test
     ]
     return calibrated(predictor, scored)
@@ -98,6 +99,9 @@ class Classifier(Method):
         jobs = [context.cache.job(self.job_name(crop, split), fit_classifier, split.train, recipe) for split in splits]
         context.drive(with_device("Fitting classifiers", recipe.networks), jobs)
         return [job.result() for job in jobs]
+
+    def fits_cheaply(self, params: Params, photos: int) -> bool:
+        return not params.classifier.training.tune
 
     def own_scheme(self, context: TrainingContext, crop: str) -> Scheme | None:
         """The score that mixing the fields would claim. A fine-tuned network gets one fold, for the cost."""

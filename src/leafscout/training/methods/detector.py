@@ -80,6 +80,9 @@ class Yolo(Method):
     def learns_from(self, photo: Photo) -> bool:
         return teaches_detector(photo, backgrounds=True)
 
+    def fits_cheaply(self, params: Params, photos: int) -> bool:
+        return False
+
     def check_params(self, params: Params) -> None:
         first_weights(params.detector.weights)
 

@@ -126,6 +126,9 @@ class Patches(Method):
     def keeps_features(self, params: Params, photos: int) -> bool:
         return not params.patches.training.tune and photos <= KEEP_FEATURES_UP_TO
 
+    def fits_cheaply(self, params: Params, photos: int) -> bool:
+        return self.keeps_features(params, photos)
+
     def own_scheme(self, context: TrainingContext, crop: str) -> Scheme | None:
         scheme = patch_folds(context.validated(crop), context.params.validation, context.params.seed)
         return None if scheme.name == "split" else scheme  # the final fit is scored on pinned photos in any case

@@ -31,7 +31,7 @@ from leafscout.training.results import Diagnostics, Settings
 from leafscout.training.validation.inner import Fit, OutOfFold, calibrated
 from leafscout.training.validation.metrics import macro_f1
 from leafscout.training.validation.scoring import StoredPhoto, evidence_of
-from leafscout.training.validation.splits import Split, sample_of
+from leafscout.training.validation.splits import Split, hold_out
 
 
 class Choice(NamedTuple):
@@ -44,7 +44,6 @@ STRONGEST = Choice("strongest")  # for tiled photos, where one small lesion may 
 FURTHER_CHOICES = (Choice("weighted", 0.5), Choice("strongest", 0.5), Choice("weighted", 0.75), Choice("majority"))
 CLEAR_LEAD = 0.02  # of macro F1 on the inner splits, which any other choice needs over the preferred one
 FEW = 160  # photos. For each halving below this, a photo gives twice the crops, up to eight times as many.
-INNER_PHOTOS = 100  # scored in each inner split but the first, which the methods are compared on
 FINDER = RegionFinder()
 
 
@@ -72,6 +71,11 @@ class TwoStageRecipe:
             return [Choice(self.params.vote)]
         is_tiled = self.detector.long_side > self.detector.graph.size
         return (STRONGEST, WEIGHTED, *FURTHER_CHOICES) if is_tiled else (WEIGHTED, STRONGEST, *FURTHER_CHOICES)
+
+    def inner(self, train: Sequence[Photo]) -> list[Split]:
+        """The detector's own, as on any other photo it would find the regions that it was shown."""
+        split = hold_out("", train, lambda photo: photo.digest in self.unseen)
+        return [split] if split.test and self.classifier.validation.inner_fits else []
 
     def _false_alarms(self, photo: Photo) -> Regions:
         if photo.label != HEALTHY or photo.digest not in self.unseen:
@@ -109,9 +113,9 @@ def _preferred_unless_beaten(fits: Sequence[Fit], photos: Sequence[Photo]) -> Fi
 
 def fit_two_stage(train: Sequence[Photo], recipe: TwoStageRecipe) -> Fit:
     classifier = recipe.classifier
-    cache, seed = classifier.networks.cache, classifier.networks.seed
-    wholes = classifier.fit(train)
-    networks = classifier.fit(train, recipe.crops(train))
+    cache, inner = classifier.networks.cache, recipe.inner(train)
+    wholes = classifier.fit(train, inner)
+    networks = classifier.fit(train, inner, recipe.crops(train))
     predictor, *judges = (
         TwoStagePredictor(
             labels=tuple(sorted({*wholes[0].labels, *networks[0].labels})),
@@ -123,16 +127,13 @@ def fit_two_stage(train: Sequence[Photo], recipe: TwoStageRecipe) -> Fit:
         )
         for network, whole in zip(networks, wholes, strict=True)
     )
-    held = [split.test for split in classifier.inner(train)]
-    checks = [*held[:1], *(sample_of(photos, INNER_PHOTOS, seed) for photos in held[1:])]
-    judged = [(judge, photo) for judge, photos in zip(judges, checks, strict=True) for photo in photos]
+    judged = [(judge, photo) for judge, split in zip(judges, inner, strict=True) for photo in split.test]
     fits = []
     for choice in recipe.choices:
         scored = [OutOfFold(photo, evidence_of(_voting_by(judge, choice), photo, cache)) for judge, photo in judged]
         threshold = 0.5 if choice.vote == "majority" else None
         fits.append(calibrated(_voting_by(predictor, choice), scored, threshold))
-    best = _preferred_unless_beaten(fits, [photo for _, photo in judged])
-    return Fit(best.predictor, {digest: said for digest, said in best.inner.items() if digest in recipe.unseen})
+    return _preferred_unless_beaten(fits, [photo for _, photo in judged])
 
 
 class TwoStage(Method):
@@ -142,6 +143,9 @@ class TwoStage(Method):
 
     def obstacle(self, train: Sequence[Photo], least: int = 1) -> str:
         return FINDER.obstacle(train, least)
+
+    def fits_cheaply(self, params: Params, photos: int) -> bool:
+        return FINDER.fits_cheaply(params, photos)
 
     def check_params(self, params: Params) -> None:
         FINDER.check_params(params)
@@ -165,6 +169,6 @@ class TwoStage(Method):
         }
 
     def diagnostics(self, context: TrainingContext, crop: str, validated: Validated) -> Diagnostics:
-        first_stage = FINDER.validate(context, context.hold_outs(crop), FINDER.fitted(context, crop).fits)
+        first_stage = FINDER.validate(context, self.hold_outs(context, crop), FINDER.fitted(context, crop).fits)
         scores = FINDER.box_scores(first_stage.folds, context.named)
         return Diagnostics({"regions": scores} if scores else {}, regions_note("The first stage", scores))

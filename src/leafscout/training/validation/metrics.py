@@ -1,75 +1,73 @@
 """Scores of diagnoses, with 95% intervals. A score that the photos cannot give is left out, never set to 0."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from leafscout.diagnosis.decision import Verdict
 from leafscout.photos.record import HEALTHY, Photo
+from leafscout.training.validation.tallies import Tallies, drawn
 
-RESAMPLES = 2000
 BINS = 10
+LOW, HIGH = 0.025, 0.975
 Scores = dict[str, int | float]  # by the metric's name, as in metrics.json and MLflow
 
 
-def _tallies(photos: Sequence[Photo], said: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    """The true labels; and for each unit and label its photos, those called so, and those called so rightly.
+class Gap(NamedTuple):
+    """One macro F1 less another, with its interval."""
 
-    A last row counts the same for "any disease".
-    """
-    labels = sorted({photo.label for photo in photos})
-    _, units = np.unique([photo.unit for photo in photos], return_inverse=True)
-    truth, guess = np.array([photo.label for photo in photos]), np.array(said)
-    real, called = (np.c_[np.equal.outer(side, np.array(labels)), side != HEALTHY] for side in (truth, guess))
-    tallies = np.zeros((units.max() + 1, len(labels) + 1, 3))
-    np.add.at(tallies, units, np.stack([real, called, real & called], -1))
-    return labels, tallies
+    difference: float
+    low: float
+    high: float
 
 
-def _resampled(tallies: np.ndarray) -> np.ndarray:
-    """The totals, and then those of a bootstrap over units, since photos of one plant err together."""
-    rng, units = np.random.default_rng(0), len(tallies)
-    draws = (np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(RESAMPLES))
-    flat = tallies.reshape(units, -1)
-    return np.array([flat.sum(0), *(draw @ flat for draw in draws)]).reshape(-1, *tallies.shape[1:])
+def _f1(totals: np.ndarray) -> np.ndarray:
+    real, called, right = np.moveaxis(totals[..., :-1, :], -1, 0)
+    return 2 * right / (real + called)
 
 
-def _figures(labels: list[str], totals: np.ndarray) -> dict[str, np.ndarray]:
-    real, called, right = np.moveaxis(totals, -1, 0)
-    diseases = np.array(labels) != HEALTHY
-    with np.errstate(invalid="ignore", divide="ignore"):
-        f1, present = (2 * right / np.maximum(real + called, 1))[..., :-1], real[..., :-1] > 0
-        figures = {
-            "macro_f1": (f1 * present).sum(-1) / present.sum(-1),
-            "accuracy": right[..., :-1].sum(-1) / real[..., :-1].sum(-1),
-        }
-        if diseases.any():
-            figures["disease_f1"] = (f1 * present)[..., diseases].sum(-1) / present[..., diseases].sum(-1)
-            figures["sensitivity"] = right[..., -1] / real[..., -1]
-        if HEALTHY in labels:
-            n = labels.index(HEALTHY)
-            figures["healthy_f1"] = np.where(present[..., n], f1[..., n], np.nan)
-            figures["specificity"] = right[..., n] / real[..., n]
+def _figures(tallies: Tallies, totals: np.ndarray) -> dict[str, np.ndarray]:
+    real, _, right = np.moveaxis(totals, -1, 0)
+    f1 = _f1(totals)
+    figures = {"macro_f1": f1.mean(-1), "accuracy": right[..., :-1].sum(-1) / real[..., :-1].sum(-1)}
+    if tallies.is_disease.any():
+        figures["disease_f1"] = f1[..., tallies.is_disease].mean(-1)
+        figures["sensitivity"] = right[..., -1] / real[..., -1]
+    if HEALTHY in tallies.labels:
+        row = tallies.labels.index(HEALTHY)
+        figures["healthy_f1"] = f1[..., row]
+        figures["specificity"] = right[..., row] / real[..., row]
     return figures
 
 
-def wilson(share: float, total: int) -> tuple[float, float]:
-    """An F1 is no whole number of photos, so its interval lies between those of the two nearest."""
-    from scipy.stats import binomtest
+def _imagined_weights(figure: str, tallies: Tallies) -> np.ndarray:
+    """A share gets one imagined plant in all. A mean over labels gets more, since each may have been lucky."""
+    every, diseases = np.ones(len(tallies.labels)), tallies.is_disease * 1.0
+    if figure in ("macro_f1", "disease_f1"):
+        return every / np.sqrt(every.sum())
+    if figure == "healthy_f1":
+        return 1 - diseases + diseases / max(1, diseases.sum())
+    counted = {"accuracy": every, "sensitivity": diseases, "specificity": 1 - diseases}[figure]
+    return counted / counted.sum()
 
-    count = share * total
-    below = binomtest(math.floor(count), total).proportion_ci(method="wilson")
-    above = binomtest(math.ceil(count), total).proportion_ci(method="wilson")
-    part = count % 1
-    return below.low + part * (above.low - below.low), below.high + part * (above.high - below.high)
+
+def _with_intervals(tallies: Tallies) -> dict[str, float]:
+    seen, scores = drawn(tallies.plants), {}
+    for name, value in _figures(tallies, tallies.total).items():
+        weights = _imagined_weights(name, tallies)
+        worse, better = (
+            _figures(tallies, seen + drawn(tallies.imagined(right), weights, seed=1))[name] for right in (False, True)
+        )
+        scores[name] = float(value)
+        scores[f"{name}_low"] = min(scores[name], float(np.quantile(worse, LOW)))
+        scores[f"{name}_high"] = max(scores[name], float(np.quantile(better, HIGH)))
+    return scores
 
 
 def macro_f1(photos: Sequence[Photo], said: Sequence[str]) -> float:
     """Over the labels that the photos have."""
-    labels, tallies = _tallies(photos, said)
-    return float(_figures(labels, tallies.sum(0))["macro_f1"])
+    return float(_f1(Tallies.of(photos, said).total).mean())
 
 
 def auc(truths: Sequence[bool], scores: Sequence[float]) -> float | None:
@@ -95,32 +93,31 @@ def rounded(scores: dict[str, Any]) -> Scores:
 def score(photos: Sequence[Photo], verdicts: Sequence[Verdict]) -> Scores:
     """Each figure, with its interval under `_low` and `_high`."""
     said = [verdict.diagnosis for verdict in verdicts]
-    labels, tallies = _tallies(photos, said)
-    diseased, _, found = map(int, tallies.sum(0)[-1])
+    tallies = Tallies.of(photos, said)
+    diseased, _, found = map(int, tallies.total[-1])
     healthy = len(photos) - diseased
     right = np.array([photo.label == guess for photo, guess in zip(photos, said, strict=True)])
     cleared = int(right[np.array(said) == HEALTHY].sum())
     scores: dict[str, Any] = {"photos": len(photos), "diseased": diseased, "found": found}
-    scores |= {"healthy": healthy, "cleared": cleared}
-    totals = {"sensitivity": diseased, "specificity": healthy, "healthy_f1": healthy}
-    for name, values in _figures(labels, _resampled(tallies)).items():
-        low, high = np.nanquantile(values, [0.025, 0.975])
-        # A bootstrap of few photos, all right, claims certainty; Wilson's interval does not. Keep the wider.
-        least, most = wilson(values[0], totals.get(name, len(photos)))
-        scores |= {name: values[0], f"{name}_low": min(low, least), f"{name}_high": max(high, most)}
+    scores |= {"healthy": healthy, "cleared": cleared} | _with_intervals(tallies)
     scores["auc"] = auc([photo.label != HEALTHY for photo in photos], [verdict.disease_score for verdict in verdicts])
     scores["calibration_error"] = calibration_error(right, np.array([verdict.confidence for verdict in verdicts]))
     return rounded(scores)
 
 
-def paired_difference(photos: Sequence[Photo], first: Sequence[str], second: Sequence[str]) -> Scores:
-    """The first method's macro F1 less the second's, resampling the same photos for both."""
-    one, other = (
-        _figures(labels, _resampled(tallies))["macro_f1"]
-        for labels, tallies in (_tallies(photos, first), _tallies(photos, second))
-    )
-    low, high = np.quantile(one - other, [0.025, 0.975])
-    return rounded({"difference": one[0] - other[0], "low": low, "high": high})
+def paired_difference(photos: Sequence[Photo], first: Sequence[str], second: Sequence[str], imagined: float = 1) -> Gap:
+    """The first's macro F1 less the second's. `imagined` plants in all are right for one and wrong for the other."""
+    one, other = Tallies.of(photos, first), Tallies.of(photos, second)
+    seen = drawn(np.stack([one.plants, other.plants], 1))
+    weights = imagined * _imagined_weights("accuracy", one)
+
+    def gaps(first_is_right: bool) -> np.ndarray:
+        plants = np.stack([one.imagined(first_is_right), other.imagined(not first_is_right)], 1)
+        scores = _f1(seen + drawn(plants, weights, seed=1)).mean(-1)
+        return scores[:, 0] - scores[:, 1]
+
+    difference = float(_f1(one.total).mean() - _f1(other.total).mean())
+    return Gap(difference, float(np.quantile(gaps(False), LOW)), float(np.quantile(gaps(True), HIGH)))
 
 
 def chance(photos: Sequence[Photo]) -> Scores:

@@ -115,7 +115,7 @@ def patch_folds(photos: Sequence[Photo], params: ValidationParams, seed: int) ->
 
 def within_field(train: Sequence[Photo], params: ValidationParams, seed: int) -> Scheme:
     splits = inner_splits(train, round(1 / params.share), seed)
-    return Scheme("within_field", [Split("held-out share", split.train, split.test) for split in splits[:1]])
+    return Scheme("within_field", splits)
 
 
 def hold_outs(photos: Sequence[Photo], params: ValidationParams, seed: int) -> Scheme:

@@ -15,6 +15,7 @@ from leafscout.training.validation.outcomes import Fold, Outcome, PhotosByName, 
 
 MISTAKES = 12
 SHOWN_BOXES = 6
+ENOUGH_TO_COMPARE, GUESSES = 20, 4  # photos
 Scorer = Callable[[Sequence[Fold], PhotosByName], Scores]
 Diagnoses = Mapping[str, str]  # by the photo's name or digest
 
@@ -143,10 +144,30 @@ def _on_common_photos(said: Mapping[str, Diagnoses], photos: PhotosByName) -> tu
     return [photos[name] for name in names], {method: [said[method][name] for name in names] for method in said}
 
 
+def _discounted(diagnoses: Diagnoses, photos: PhotosByName) -> float:
+    """Macro F1 on all the photos that a method was scored on, and a few more on which it is taken to guess."""
+    scored = [photos[name] for name in diagnoses]
+    if not scored:
+        return 0
+    score, guess = metrics.macro_f1(scored, list(diagnoses.values())), 1 / max(2, len({one.label for one in scored}))
+    return (len(scored) * score + GUESSES * guess) / (len(scored) + GUESSES)
+
+
+def _beats(one: Diagnoses, other: Diagnoses, photos: PhotosByName) -> bool:
+    """On the same photos. But where those are few, and one method was scored on more, on all that each has."""
+    common, said = _on_common_photos({"one": one, "other": other}, photos)
+    if not common or (one.keys() != other.keys() and len(common) < ENOUGH_TO_COMPARE):
+        return _discounted(one, photos) > _discounted(other, photos)
+    return metrics.macro_f1(common, said["one"]) > metrics.macro_f1(common, said["other"])
+
+
 def best_method(said: Mapping[str, Diagnoses], photos: PhotosByName) -> str:
-    """By macro F1. A tie, or no photo to compare on, goes to the first."""
-    common, diagnoses = _on_common_photos(said, photos)
-    return max(said, key=lambda method: metrics.macro_f1(common, diagnoses[method]) if common else 0)
+    """By macro F1. A tie goes to the first."""
+    best, *others = said
+    for method in others:
+        if _beats(said[method], said[best], photos):
+            best = method
+    return best
 
 
 def differences(said: Mapping[str, Diagnoses], photos: PhotosByName) -> list[Difference]:
@@ -155,5 +176,5 @@ def differences(said: Mapping[str, Diagnoses], photos: PhotosByName) -> list[Dif
         common, diagnoses = _on_common_photos({first: said[first], second: said[second]}, photos)
         if common:
             gap = metrics.paired_difference(common, diagnoses[first], diagnoses[second])
-            found.append(Difference(first, second, **gap))
+            found.append(Difference(first, second, **metrics.rounded(gap._asdict())))
     return found
