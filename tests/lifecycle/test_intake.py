@@ -9,7 +9,7 @@ from leafscout.lifecycle.intake import add_batch
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.photos.formats import labelme as labelme_format
 from leafscout.photos.formats.drawing import Drawing, shape
-from tests.making import box_mask, catalog, leafscout, params, save, texture, write
+from tests.making import box_mask, catalog, labelme, leafscout, params, save, texture, write
 from tests.photos.test_decoding import as_stored, save_turned
 from tests.photos.test_formats import EXPORTS, one_photo
 
@@ -182,3 +182,44 @@ def test_check_and_init_as_commands(tmp_path):
         tmp_path, "init", "new", "--data", "in", "--set", "methods=[yolo]", status=1
     )
     assert not (tmp_path / "new").exists()
+
+
+def labels_after_intake(workspace, path, at_intake, later=None):
+    add_batch(workspace, catalog(path, *at_intake), params(*at_intake))
+    return [photo.labels for photo in catalog(workspace.raw, *(at_intake if later is None else later)).photos]
+
+
+@pytest.mark.parametrize("form", ["folder", "shape", "mask"])
+def test_label_settings_act_once_and_can_be_changed(tmp_path, workspace, form):
+    save(tmp_path / "in" / ("early" if form == "folder" else "") / "a.jpg")
+    if form == "shape":
+        write(tmp_path / "in" / "a.json", labelme(("early", "rectangle", [[10, 20], [40, 50]])))
+    if form == "mask":
+        save(tmp_path / "in" / "a_mask.png", box_mask(value=1))
+    swap = ["labels.map={early: late, late: early, 1: late}"]
+    assert labels_after_intake(workspace, tmp_path / "in", swap) == [("late",)]
+    assert catalog(workspace.raw, "labels.map={1: early}").photos[0].labels == ("early",)
+
+
+def test_taking_unlabelled_photos_for_healthy_can_be_undone_and_overwrites_nothing(tmp_path, workspace):
+    for name in "abc":
+        save(tmp_path / f"{name}.jpg")
+    add(workspace, write(tmp_path / "first.csv", "photo,label\nb.jpg,rust"))
+    table = write(tmp_path / "second.csv", "photo,label\na.jpg,\nb.jpg,\nc.jpg,blurry")
+    settings = ["labels.unlabelled=healthy", "labels.map={blurry: ignore}"]
+    assert labels_after_intake(workspace, table, settings) == [("rust",), ("healthy",), ()]
+    assert labels_after_intake(workspace, table, settings, later=[]) == [("rust",), (), ("blurry",)]
+
+
+def test_a_models_guess_does_not_become_healthy(tmp_path, workspace):
+    save(tmp_path / "in" / "a.jpg")
+    guess = Drawing("a.jpg", (shape("rust", "rectangle", [10, 20, 40, 50]),), (120, 80), model_labelled=True)
+    write(tmp_path / "in" / "a.json", labelme_format.document(guess))
+    assert labels_after_intake(workspace, tmp_path / "in", ["labels.unlabelled=healthy"]) == [()]
+
+
+def test_a_shape_that_is_made_background_later_is_no_second_disease(tmp_path, workspace):
+    save(tmp_path / "in" / "a.jpg")
+    shapes = ("rust", "rectangle", [[10, 20], [60, 70]]), ("stem", "rectangle", [[80, 20], [90, 50]])
+    write(tmp_path / "in" / "a.json", labelme(*shapes))
+    assert labels_after_intake(workspace, tmp_path / "in", [], ["labels.map={stem: background}"]) == [("rust",)]

@@ -12,7 +12,7 @@ from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
 from leafscout.photos.catalog import Catalog, Source, read_catalog
 from leafscout.photos.formats import labelme, masks, yolo
-from leafscout.photos.names import canonical, printable
+from leafscout.photos.names import IGNORE, canonical, printable
 from leafscout.photos.problems import Problem, refuse_errors, some
 from leafscout.photos.record import HEALTHY
 from leafscout.photos.tables import COLUMNS, write_table
@@ -65,14 +65,17 @@ def _stage_annotation(source: Source, name: str, staging: Path) -> str:
     return target
 
 
-def _update(row: RawRow, source: Source, field: str, staging: Path) -> None:
+def _update(row: RawRow, source: Source, field: str, staging: Path, params: Params) -> None:
     """With what this batch says of the photo. What it leaves blank stays as it was."""
     entry = source.entry
-    labels = source.photo.labels if source.photo else entry.labels or ()
+    labels = source.given_labels if source.photo else entry.labels or ()
     if labels:
         row.set_labels(labels)
-    if labels == (HEALTHY,):
+    if labels and source.photo and source.photo.labels == (HEALTHY,):
         row.annotation = ""
+    is_a_guess = entry.drawing and entry.drawing.model_labelled
+    if is_a_guess and not row.label and params.labels.unlabelled == HEALTHY:
+        row.set_labels([IGNORE])  # a blank would mean healthy
     row.annotation = _stage_annotation(source, _inside(row.photo), staging) or row.annotation
     row.field = printable(field) or entry.field or row.field
     row.group = entry.group or row.group
@@ -131,7 +134,7 @@ def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str
                 shutil.copyfile(source.entry.path, staging / name)
                 rows.append(RawRow(name, batch=batch))
             row = same[0] if same else rows[-1]
-            _update(row, source, field, staging)
+            _update(row, source, field, staging, params)
             row.field = row.field or fields.get(canonical(likely_field), "")
             touched.append(row)
         _check_together(touched, earlier, raw, staging, params)

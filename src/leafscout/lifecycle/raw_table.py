@@ -14,7 +14,7 @@ from leafscout.files import file_digest
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
 from leafscout.photos.listing import list_photos, table_entries, table_in
-from leafscout.photos.names import Meanings
+from leafscout.photos.names import Meanings, canonical
 from leafscout.photos.tables import COLUMNS, write_table
 
 
@@ -33,6 +33,9 @@ class RawRow:
     batch: int = 1
 
     def set_labels(self, labels: Sequence[str]) -> None:
+        """Another spelling of the same labels is no correction."""
+        if list(map(canonical, labels)) == list(map(canonical, self.all_labels.split(";"))):
+            return
         self.label = labels[0] if labels else ""
         self.all_labels = ";".join(dict.fromkeys(labels))
 

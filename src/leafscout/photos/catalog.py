@@ -21,7 +21,7 @@ from leafscout.photos.decoding import opened, orientation, pixels_of, upright_si
 from leafscout.photos.formats import masks
 from leafscout.photos.listing import Entry, list_photos
 from leafscout.photos.metadata import read_capture
-from leafscout.photos.names import SYMPTOM, Meanings, canonical
+from leafscout.photos.names import BACKGROUND, SYMPTOM, Meanings, canonical, printable
 from leafscout.photos.problems import Problem, some
 from leafscout.photos.record import HEALTHY, Photo, Picture
 from leafscout.photos.units import copy_problems, find_units
@@ -41,6 +41,7 @@ class Source:
     thumbnail: np.ndarray
     mask: masks.MaskSurvey | None = None
     photo: Photo | None = None  # None where it is left out
+    given_labels: tuple[str, ...] = ()  # as its files name them, before `labels.map` and the like
 
     @property
     def drawn_size(self) -> tuple[int, int] | None:
@@ -103,7 +104,26 @@ def _fits(source: Source) -> bool:
 
 
 def _stated_labels(entry: Entry, meanings: Meanings) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(meanings.label, entry.labels or ()))))
+    """After the first, a shape's name counts only while the params make a disease of it."""
+    shapes = {canonical(shape.name) for shape in entry.drawing.shapes} if entry.drawing else set()
+    retired = {name for name in shapes if meanings.shape(name) in (BACKGROUND, SYMPTOM)}
+    names = [name for number, name in enumerate(entry.labels or ()) if not number or canonical(name) not in retired]
+    return tuple(dict.fromkeys(filter(None, map(meanings.label, names))))
+
+
+def _given_labels(source: Source, labels: tuple[str, ...], meanings: Meanings) -> tuple[str, ...]:
+    """The words or mask values that a photo's labels were read from."""
+    entry = source.entry
+    if entry.labels:
+        return tuple(dict.fromkeys(printable(name.strip()) for name in entry.labels))
+    if entry.drawing:
+        names = [*entry.drawing.tags, *(shape.name for shape in entry.drawing.shapes)]
+    else:
+        levels = source.mask.levels if source.mask else ()
+        names = [str(name) for level in levels for name in (level.value, level.stored)]
+        labels = labels[:1]  # the mask gives the others again
+    names += [UNNAMED_DISEASE, *labels, *meanings.given]
+    return tuple(printable(next((name for name in names if meanings.label(name) == label), label)) for label in labels)
 
 
 def _find_symptoms(source: Source, meanings: Meanings, values: MaskValues, own: str) -> symptoms.Symptoms:
@@ -130,7 +150,7 @@ def _label(source: Source, meanings: Meanings, values: MaskValues, params: Param
     if entry.drawing and entry.drawing.model_labelled:
         return photo
     labels = _stated_labels(entry, meanings)
-    own = labels[0] if labels and labels[0] != HEALTHY else UNNAMED_DISEASE
+    own = labels[0] if labels and labels[0] != HEALTHY else meanings.label(UNNAMED_DISEASE) or UNNAMED_DISEASE
     found = _find_symptoms(source, meanings, values, own)
     marked = tuple(name for name, _ in found.areas.most_common())
     if entry.labels is None and entry.drawing:
@@ -141,8 +161,10 @@ def _label(source: Source, meanings: Meanings, values: MaskValues, params: Param
             labels = tags
     elif entry.labels is None:
         labels = marked
+    source.given_labels = _given_labels(source, labels, meanings)
     if not labels:
-        return replace(photo, labels=(HEALTHY,)) if params.labels.unlabelled == HEALTHY and not marked else photo
+        is_blank = not (marked or entry.labels)  # as against one whose label is to be ignored
+        return replace(photo, labels=(HEALTHY,)) if params.labels.unlabelled == HEALTHY and is_blank else photo
     if HEALTHY in labels and (marked or len(labels) > 1):
         raise LeafscoutError("contradiction: labelled healthy, but it also has symptoms or a disease marked")
     if source.mask and HEALTHY not in labels and not marked:
