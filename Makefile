@@ -19,7 +19,7 @@ run: setup
 	@.venv/bin/python -m leafscout.lifecycle.stages
 
 test: setup
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist loadgroup
 
 # The tests that train nothing and start no server.
 quick: setup

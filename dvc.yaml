@@ -55,7 +55,7 @@ stages:
   report:
     desc: Write the training report
     cmd: python stages/report.py
-    deps: [stages/report.py, src/leafscout, data/catalog, data/patches, reports/results.json]
+    deps: [stages/report.py, src/leafscout, data/catalog, data/patches, reports/results.json, models]
     outs:
       - reports/index.html: {persist: true}
   publish:

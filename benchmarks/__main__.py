@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import accuracy, audits, interfaces, scale, speed
+from benchmarks import accuracy, audits, interfaces, scale, seasons, speed
 from benchmarks.bench import Bench
 
 PARTS = {
@@ -23,6 +23,7 @@ PARTS = {
     "doubt": audits.doubt,
     "copies": audits.copies,
     "suggest": audits.suggest,
+    "gate": seasons.gate,
     "check": scale.check,
     "night": scale.night,
     "commands": interfaces.commands,

@@ -4,7 +4,6 @@ from environment import PIPELINE  # isort: split
 
 import argparse
 import os
-import re
 from zoneinfo import available_timezones
 
 from prefect import flow
@@ -14,7 +13,7 @@ from server import prefect_server
 from training import run_flow
 from tzlocal import get_localzone_name
 
-from leafscout.pipeline import LeafscoutError, plain_errors, say
+from leafscout.pipeline import LeafscoutError, as_markdown, plain_errors, say
 
 
 @flow(name="retrain")
@@ -25,8 +24,8 @@ def retrain() -> list[str]:
         PIPELINE.retrain(run_flow, notes.append)
     finally:
         say("\n".join(notes))
-        plain = (re.sub(r"([\\`*_<>\[\]&!|])", r"\\\1", note) for note in notes)
-        create_markdown_artifact("\n".join(f"- {note}" for note in plain), "retrain", "What the last run did")
+        listed = "\n".join(f"- {as_markdown(note)}" for note in notes)
+        create_markdown_artifact(listed, "retrain", "What the last run did")
     return notes
 
 

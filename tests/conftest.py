@@ -28,3 +28,14 @@ def unseen(tmp_path_factory):
     """Twelve more synthetic photos."""
     write_demo(folder := tmp_path_factory.mktemp("unseen"), each=2, seed=1)
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture run in one process, and first, since together they take longest."""
+    shared = ("trained", "story", "released")
+    for item in items:
+        for name in shared:
+            if name in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(name))
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))

@@ -28,7 +28,7 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 
 def load(ref: str | os.PathLike[str] | None = None) -> "Model":
-    """Open a model: a bundle's folder, a kit, a workspace, `champion`, `challenger` or a version number.
+    """Open a model: a bundle's folder, a kit, a workspace, `champion`, `challenger`, a version number or a digest.
 
     Without `ref`, the current workspace's champion, or its `models/` until there is one.
     """

@@ -1,5 +1,6 @@
 """Messages and progress, on standard error so that standard output holds results only."""
 
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,11 @@ LOG_SECONDS = 15
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def as_markdown(text: str) -> str:
+    """For Prefect's and MLflow's pages, where users' text must stay text."""
+    return re.sub(r"([\\`*_<>\[\]&!|])", r"\\\1", text)
 
 
 def progress(items: Iterable[T], title: str, total: int) -> Iterator[T]:

@@ -1,7 +1,7 @@
 """Reads and writes params.yaml. A preset is only a set of values, and `standard` gives every default."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,15 @@ def _merge(values: Any, changes: dict[str, Any]) -> None:
             _merge(values[key], change)
         else:
             values[key] = change
+
+
+def flattened(values: dict[str, Any], separator: str = ".", prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value under its whole key. `labels.map` is one value."""
+    for key, value in values.items():
+        if isinstance(value, dict) and key != "map":
+            yield from flattened(value, separator, f"{prefix}{key}{separator}")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def _changes(setting: str) -> dict[str, Any]:

@@ -6,9 +6,9 @@ Workspaces hold copies of those files, so these names keep their meaning from on
 from collections.abc import Callable
 from pathlib import Path
 
-from leafscout.console import say
+from leafscout.console import as_markdown, say
 from leafscout.errors import LeafscoutError, plain_errors
-from leafscout.lifecycle import retraining, stages
+from leafscout.lifecycle import stages
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.training.cache import Job
 from leafscout.training.drivers import PASSING_FAULTS, Driver, work_through
@@ -20,6 +20,7 @@ __all__ = [
     "Job",
     "LeafscoutError",
     "Pipeline",
+    "as_markdown",
     "plain_errors",
     "run_stage",
     "say",
@@ -55,4 +56,6 @@ class Pipeline:
 
     def retrain(self, run_flow: Callable[[str], None], note: Callable[[str], None]) -> None:
         """Take in the inbox, run the flows that are needed, and decide on the model. `note` hears what happens."""
+        from leafscout.lifecycle import retraining  # here, so that the stages start without MLflow
+
         retraining.retrain(self._workspace, run_flow, note)

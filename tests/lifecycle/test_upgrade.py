@@ -67,7 +67,9 @@ def test_it_diagnoses_as_before_and_after_an_upgrade_it_trains(tmp_path, release
     assert contents(root / "data" / "raw", root / ".leafscout" / "versions", root / "models") == kept
     assert not run(root, "git", "status", "--porcelain")
 
-    assert "version 1 stays the champion" in run(root, "python", "flows/retrain.py")
+    assert "version 1 " in leafscout(root, "decisions").splitlines()[0]
+    assert "Version 2 is the champion. It diagnoses as the champion does" in run(root, "python", "flows/retrain.py")
+    leafscout(root, "promote", "1")
     again = json.loads((root / "reports" / "metrics.json").read_text())
     for method in METHODS:
         assert again[method.name]["macro_f1"] == scores[method.name]["macro_f1"]

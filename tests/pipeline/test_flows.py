@@ -52,12 +52,12 @@ def test_a_season_of_retraining(tmp_path, unseen):
     assert "in sync" in run(root, "dvc", "status", "--cloud")
     assert not run(root, "git", "status", "--porcelain")
 
-    # Shuffled labels arrive, and the run is killed once DVC has begun to replace its outputs.
+    # Shuffled labels are added, and the run is killed once DVC has begun to replace its outputs.
     table = pd.read_csv(root / "data" / "raw" / "photos.csv").query("split != 'gate'")
     table = table.assign(**{key: f"{root}/data/raw/" + table[key] for key in ("photo", "annotation")})
     shuffled = table[["label", "annotation"]].sample(frac=1, random_state=0).assign(photo=table.photo.to_numpy())
-    (root / "data" / "inbox" / "shuffled").mkdir()
-    shuffled.to_csv(root / "data" / "inbox" / "shuffled" / "photos.csv", index=False)
+    shuffled.to_csv(tmp_path / "shuffled.csv", index=False)
+    leafscout(root, "add", tmp_path / "shuffled.csv")
     shards = (root / "data" / "patches" / "index.json").read_text()
     with started(root, *RETRAIN):
         wait_for(lambda: (root / "data" / "patches" / "index.json").read_text() != shards)
@@ -80,6 +80,8 @@ def test_a_season_of_retraining(tmp_path, unseen):
     identity = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
     run(root, "dvc", "exp", "run", "--temp", "--name", "strict", "-S", "patches.threshold=0.9", **identity)
     assert "patches.threshold" in leafscout(root, "compare", "2", "strict")
+    run(root, "dvc", "exp", "apply", "strict", **identity)
+    assert "holds patches.threshold=0.9, as the experiment strict does" in run(root, *RETRAIN, status=1)
     assert model_in_use(root, unseen).startswith("champion (version 1)")
 
 

@@ -97,6 +97,14 @@ def test_no_photo_of_the_held_out_field_reaches_a_detector_or_the_second_stage(t
     assert second["south"].predictor.detector.graph != finders[""].predictor.detector.graph
 
 
+def test_the_second_stage_is_calibrated_only_on_photos_that_its_detector_did_not_train_on(trained):
+    context = open_context(Workspace(trained))
+    finder, second = (method.fitted(context, "").fits[""] for method in (FINDER, TwoStage()))
+    rule = second.predictor.rule
+    assert len(rule.healthy_scores + rule.diseased_scores) == len(finder.inner) == 12
+    assert second.inner.keys() == finder.inner.keys()
+
+
 def test_a_clone_pulls_the_photos_shards_and_model(trained, tmp_path):
     commit = run(trained, "git", "tag", "--list", "leafscout/v1-*").strip()
     run(trained, "dvc", "remote", "add", "--local", "store", tmp_path / "store")

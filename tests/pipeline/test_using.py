@@ -156,7 +156,8 @@ def test_a_model_that_does_no_better_than_guessing_is_not_recommended(trained, t
     context = open_context(Workspace(trained))
     results = read_results(trained / "reports" / "results.json")
     crop = results.crops[""]
-    for macro_f1, advice in ((0.9, "Use the"), (0.3, "Do not use")):
+    (tmp_path / "models").symlink_to(trained / "models")
+    for macro_f1, advice in ((0.9, "The default method"), (0.3, "Do not use")):
         crop.lead.scores["macro_f1"] = macro_f1
         store(tmp_path / "reports" / "results.json", results)
         write_training_report(replace(context, layout=Workspace(tmp_path)), [])

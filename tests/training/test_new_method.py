@@ -95,7 +95,7 @@ def test_it_is_planned_validated_reported_and_diagnosed(tmp_path, unseen):
     assert (scores["photos"], scores["found"], scores["cleared"]) == (48, 16, 16)
     assert set(pd.read_csv(root / "reports" / "tables" / "fields.csv").held_out) == {"north", "south"}
     page = (root / "reports" / "index.html").read_text()
-    assert "Use the orange method" in page
+    assert "The default method is orange" in page
     assert "It counts pixels." in page
 
     command("diagnose", unseen, "--model", root, "--out", tmp_path / "out")

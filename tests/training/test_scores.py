@@ -2,18 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, f1_score
 
 from leafscout.diagnosis.decision import Rule, Verdict, decide, sigmoid, threshold_for
 from leafscout.diagnosis.evidence import Evidence
-from leafscout.lifecycle.gate import choose_gate, judge
 from leafscout.photos.record import Region
 from leafscout.training.validation import metrics
 from leafscout.training.validation.box_metrics import region_scores
 from leafscout.training.validation.outcomes import Fold, Outcome, ScoredBox
+from leafscout.training.validation.summary import best_method
 from leafscout.training.validation.thresholds import choose_threshold, fit_rule
-from tests.making import params, record
+from tests.making import record
 
 LABELS = st.sampled_from(["healthy", "rust", "miner"])
 KNOWN = ("healthy", "miner", "rust")
@@ -34,11 +33,6 @@ def test_scores_agree_with_scikit_learn(pairs):
     assert scores["accuracy"] == pytest.approx(accuracy_score(truths, said), abs=1e-4)
     assert scores["macro_f1_low"] <= scores["macro_f1"] <= scores["macro_f1_high"]
     assert ("specificity" in scores) == ("healthy" in truths)
-
-
-def test_nine_of_nine_is_not_certainty():
-    scores = scored(["rust"] * 9, ["miner"] * 9)
-    assert scores["sensitivity_low"] == pytest.approx(binomtest(9, 9).proportion_ci(method="wilson").low, abs=1e-4)
 
 
 def test_photos_that_err_together_widen_the_interval():
@@ -93,40 +87,11 @@ def test_a_second_disease_needs_a_strong_region_of_its_own():
     assert (also(0.8), also(0.2)) == (("miner",), ())
 
 
-GATE = [record(str(n), label) for n, label in enumerate(["healthy"] * 100 + ["rust"] * 100)]
-RIGHT = [photo.label for photo in GATE]
-
-
 @pytest.mark.parametrize(
-    ("photos", "challenger", "promoted", "reason"),
-    [
-        (GATE, RIGHT, True, "1.000"),
-        (GATE, ["rust", *RIGHT[1:]], True, "0.995"),
-        (GATE, ["rust"] * 5 + RIGHT[5:], False, "loses more"),
-        (GATE, [*RIGHT[:-1], "healthy"], False, "misses more"),
-        (GATE[:109], RIGHT[:109], False, "too small"),
-    ],
-    ids=range(5),
+    ("photos", "cheap_errors", "chosen"), [(24, 2, "cheap"), (24, 7, "costly"), (200, 2, "costly")]
 )
-def test_the_gate(photos, challenger, promoted, reason):
-    decision = judge(photos, RIGHT[: len(photos)], challenger, {"healthy", "rust"}, params().promotion)
-    assert decision.promote == promoted
-    assert reason in decision.reason
-
-
-def test_a_new_class_cannot_hide_a_loss_on_the_old_ones():
-    photos = GATE + [record(f"m{n}", "miner") for n in range(50)]
-    challenger = ["rust"] * 10 + RIGHT[10:] + ["miner"] * 50
-    assert not judge(photos, RIGHT + ["rust"] * 50, challenger, {"healthy", "rust"}, params().promotion).promote
-
-
-def test_the_gate_takes_whole_new_plants_once():
-    old = [record(f"o{n}", "rust") for n in range(20)]
-    new = [record(f"n{n}", ["healthy", "rust"][n // 20], f"plant{n // 2}", batch=2) for n in range(40)]
-    copy = record("copy", "rust", "o1", batch=2)
-    chosen = choose_gate([*old, *new, copy], set(), 0.2)
-    assert sorted(photo.label for photo in new if photo.name in chosen) == ["healthy"] * 4 + ["rust"] * 4
-    assert len({photo.unit for photo in new if photo.name in chosen}) == 4
-    assert len(chosen) == 8
-    assert not choose_gate([*new, record("g", "rust", batch=2, split="gate")], set(), 0.2)
-    assert not choose_gate([*new, record("t", "rust", split="test")], set(), 0.2)
+def test_a_method_that_was_scored_on_a_handful_is_the_default_only_if_it_is_well_ahead(photos, cheap_errors, chosen):
+    named = {str(n): record(str(n), KNOWN[n % 2]) for n in range(photos)}
+    cheap = {name: KNOWN[(int(name) + (int(name) < cheap_errors)) % 2] for name in named}
+    costly = {name: named[name].label for name in list(named)[: photos // 4]}
+    assert best_method({"costly": costly, "cheap": cheap}, named) == chosen

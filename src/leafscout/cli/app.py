@@ -33,7 +33,7 @@ else:
     for command in (
         *(workspace.init, data.check, data.add, data.remove),
         *(diagnose, labels.evaluate, labels.suggest),
-        *(versions.compare, versions.promote, versions.ui),
+        *(versions.compare, versions.promote, versions.decisions, versions.ui),
         *(workspace.export, workspace.upgrade),
     ):
         app.command()(command)

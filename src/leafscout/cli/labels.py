@@ -24,6 +24,8 @@ def _print_assessment(result: "Assessment") -> None:
     if seen := result.trained_on:
         effect = "so they are left out" if result.held_out else "so this is no held-out score"
         print(f"The model was trained on {len(seen)} of these photos, or on copies, {effect}: {some(seen, 100)}")
+    for old, new in result.renamed.items():
+        print(f"The model's `{old}` counts as `{new}`, its name now.")
     if result.unknown_labels:
         print(f"The model has never seen the labels {some(result.unknown_labels, 20)}, so it cannot name them.")
     rows = [{"": "all"} | score_cells(result.scores)]
@@ -43,13 +45,19 @@ def evaluate(
     """Score a model on labelled photos, by field and camera. Exits 1 if any photo had to be left out."""
     from leafscout.diagnosis.model import Request
     from leafscout.photos.catalog import read_catalog
+    from leafscout.photos.names import Meanings
     from leafscout.photos.problems import summarise
     from leafscout.training.assessment import assess
+    from leafscout.training.catalog_file import load_photos
+    from leafscout.training.renames import renames
 
-    loaded, catalog = leafscout.load(model), read_catalog(path, params_here(settings))
+    loaded, params, workspace = leafscout.load(model), params_here(settings), Workspace.around()
+    catalog = read_catalog(path, params)
     if catalog.problems:
         say(summarise(catalog.problems).replace("error: ", "scored by the labels alone, since "))
-    result = assess(loaded, catalog, Request(method, crop))
+    trained = load_photos(workspace) if workspace and workspace.catalog.is_dir() else []
+    names = renames(loaded.bundle, [*trained, *catalog.photos], Meanings(params.labels))
+    result = assess(loaded, catalog, Request(method, crop), names)
     if as_json:
         print(json.dumps(asdict(result), indent=1))
     else:

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a param; the value is YAML.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ModelRef = Annotated[
-    str | None, Option("--model", help="champion, challenger, a version number, a bundle, a kit or a workspace.")
+    str | None,
+    Option("--model", help="champion, challenger, a version, a digest, a bundle, a kit or a workspace."),
 ]
 MethodName = Annotated[
     str | None, Option("--method", help="One of the model's methods; by default the best validated.")

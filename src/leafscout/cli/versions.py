@@ -1,4 +1,4 @@
-"""Commands for runs and model versions: `compare`, `promote` and `ui`."""
+"""Commands for runs and model versions: `compare`, `promote`, `decisions` and `ui`."""
 
 import os
 import sys
@@ -24,15 +24,26 @@ def compare(
         print(f"Warning: {warning}")
 
 
-def promote(version: Annotated[str, Argument(help="A version number, or challenger.")] = "challenger") -> None:
+def promote(
+    version: Annotated[str, Argument(help="A version, a digest or challenger.")] = "challenger",
+) -> None:
     """Make a version the champion. To roll back, promote an earlier one."""
-    from leafscout.lifecycle.tracking.registry import Registry
+    from leafscout.lifecycle.dvc_file import require_current_format
+    from leafscout.lifecycle.promotion import promote_by_hand
 
-    registry = Registry(workspace := Workspace.current())
-    number, before = registry.version(version).version, workspace.alias("champion")
-    registry.set_alias("champion", str(number), "Promoted by hand.")
-    undo = f" To go back: leafscout promote {before}" if before not in (None, str(number)) else ""
-    print(f"Version {number} is the champion.{undo}")
+    require_current_format(workspace := Workspace.current())
+    print(promote_by_hand(workspace, version))
+
+
+def decisions() -> None:
+    """List each promotion and refusal with its reason, and say which model is in use."""
+    from leafscout.lifecycle.decisions import read_decisions
+    from leafscout.lifecycle.store import say_in_use, title_of
+
+    workspace = Workspace.current()
+    for decision in read_decisions(workspace):
+        print(f"{title_of(workspace, decision.model)} {decision.model}: {decision}")
+    print(say_in_use(workspace))
 
 
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
@@ -43,7 +54,7 @@ def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     if uri.startswith("http"):
         print(f"This workspace logs to a server: open {uri}")
         return
-    Registry(workspace)  # makes the database, if there is none yet
+    Registry(workspace)  # makes the database if there is none, and mends its paths after a move
     print(f"MLflow is starting at http://127.0.0.1:{port}; stop it with Ctrl-C.", flush=True)
     options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

@@ -1,6 +1,7 @@
 """The saved model: networks, labels, geometry and thresholds. JSON, OpenVINO's IR and NumPy arrays; no pickle."""
 
-from dataclasses import dataclass
+import shutil
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,10 @@ from pydantic import ValidationError
 
 from leafscout.diagnosis.novelty import Gallery
 from leafscout.diagnosis.predictors import StoredPredictor
-from leafscout.diagnosis.storage import restore, store
+from leafscout.diagnosis.storage import files_of, restore, store, verified
 from leafscout.errors import LeafscoutError
-from leafscout.files import File, file_digest, read_json, text_digest
+from leafscout.files import File, file_digest, read_json, replacing, text_digest
+from leafscout.photos.names import canonical
 
 FORMAT = 1
 MANIFEST = "bundle.json"
@@ -22,6 +24,13 @@ class CropModel:
     methods: dict[str, StoredPredictor]
     default: str
     gallery: Gallery
+    # By the digest of a training photo, for the gate. The first release's bundles have neither.
+    taught: dict[str, str] = field(default_factory=dict)  # its label
+    out_of_fold: dict[str, str] = field(default_factory=dict)  # the default method's diagnosis, on an inner split
+
+    @property
+    def predictor(self) -> StoredPredictor:
+        return self.methods[self.default]
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,10 @@ class Bundle:
     thumbnails: File  # of those photos, to recognise copies of them
     synthetic: bool
     format: int = FORMAT
+
+    def crop_named(self, crop: str) -> str | None:
+        """The key of the model that serves a crop, if any does."""
+        return next((name for name in self.crops if canonical(name) in ("", canonical(crop))), None)
 
 
 def bundle_in(folder: Path) -> Path | None:
@@ -65,3 +78,12 @@ def open_bundle(folder: Path, exact: bool = False) -> Bundle:
         return restore(manifest, Bundle, _made_exact if exact else dict)
     except (ValidationError, ValueError, KeyError, TypeError):
         raise LeafscoutError(f"{manifest} is damaged; restore it with `dvc checkout`, or train again") from None
+
+
+def copy_bundle(folder: Path, target: Path) -> Path:
+    """Only a whole one."""
+    with replacing(target) as draft:
+        draft.mkdir()
+        for path in {folder / MANIFEST, *map(verified, files_of(open_bundle(folder)))}:
+            shutil.copyfile(path, draft / path.name)
+    return target

@@ -23,7 +23,6 @@ from leafscout.diagnosis.results import COLUMNS, Diagnosis, Finding
 from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import opened, pixels_of, upright_size
 from leafscout.photos.metadata import read_capture
-from leafscout.photos.names import canonical
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,13 +45,14 @@ class Model:
         self.name = f"{name} {bundle_digest(folder)}"
 
     def crop_model(self, crop: str | None) -> CropModel:
-        crops = {canonical(name): model for name, model in self.bundle.crops.items()}
-        if "" in crops or (not crop and len(crops) == 1):
+        crops = self.bundle.crops
+        if not crop and len(crops) == 1:
             return next(iter(crops.values()))
-        if canonical(crop or "") not in crops:
+        name = self.bundle.crop_named(crop or "")
+        if name is None:
             asked = f"no crop `{crop}`" if crop else "several crops"
             raise LeafscoutError(f"this model has {asked}: give --crop or a `crop` column, one of {', '.join(crops)}")
-        return crops[canonical(crop)]
+        return crops[name]
 
     def predictor(self, request: Request, crop: str = "") -> Predictor:
         model = self.crop_model(crop or request.crop)

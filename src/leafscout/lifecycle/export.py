@@ -5,9 +5,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from leafscout import __version__
-from leafscout.diagnosis.bundle import IN_KIT, MANIFEST
+from leafscout.diagnosis.bundle import IN_KIT, copy_bundle
 from leafscout.diagnosis.model import Model
-from leafscout.diagnosis.storage import files_of, verified
 from leafscout.errors import LeafscoutError
 from leafscout.files import replacing
 from leafscout.installation import PACKAGE
@@ -45,19 +44,13 @@ def _copy_code(target: Path) -> None:
         shutil.copyfile(PACKAGE / name, target / name)
 
 
-def _copy_model(model: Model, target: Path) -> None:
-    target.mkdir()
-    for path in {model.folder / MANIFEST, *map(verified, files_of(model.bundle))}:
-        shutil.copyfile(path, target / path.name)
-
-
 def export_kit(model: Model, folder: Path) -> None:
     folder = folder.resolve()
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise LeafscoutError(f"{folder} is not empty: choose a new folder for the kit")
     with replacing(folder) as draft:
         _copy_code(draft / "src" / "leafscout")
-        _copy_model(model, draft / IN_KIT)
+        copy_bundle(model.folder, draft / IN_KIT)
         facts = {"model": model, "version": __version__, "requirements": kit_requirements()}
         write_page(draft / "pyproject.toml", "kit/pyproject.toml.jinja", **facts)
         write_page(draft / "README.md", "kit/README.md.jinja", **facts)

@@ -8,14 +8,16 @@ from leafscout.errors import LeafscoutError
 from leafscout.lifecycle.workspace import Workspace
 
 STARTED, UPGRADED = "Start a leafscout workspace", "Upgrade to leafscout"  # how their commits' messages begin
+DECISION_FILES = ("data/decisions.jsonl", "data/champions.dvc", "data/identity")
 PIPELINE_FILES = (
+    *DECISION_FILES,
     *("dvc.yaml", "dvc.lock", "params.yaml", "stages", "flows", "data/raw.dvc", "src/leafscout"),
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
 )
 
 
-def _present(workspace: Workspace) -> list[str]:
-    return [name for name in PIPELINE_FILES if os.path.lexists(workspace.root / name)]
+def _present(workspace: Workspace, names: Sequence[str] = PIPELINE_FILES) -> list[str]:
+    return [name for name in names if os.path.lexists(workspace.root / name)]
 
 
 def _git(workspace: Workspace) -> tuple[str, ...]:
@@ -31,9 +33,9 @@ def head(workspace: Workspace) -> str:
     return workspace.run("git", "rev-parse", "HEAD")
 
 
-def commit(workspace: Workspace, message: str, names: Sequence[str] | None = None) -> None:
+def commit(workspace: Workspace, message: str, names: Sequence[str] = PIPELINE_FILES) -> None:
     """By default, all the pipeline's files. Whatever else the user has changed or staged is left as it is."""
-    files = _present(workspace) if names is None else names
+    files = _present(workspace, names)
     if uncommitted(workspace, files):
         workspace.run("git", "add", "--", *files)
         workspace.run(*_git(workspace), "commit", "--quiet", "--no-verify", "-m", message, "--", *files)

@@ -22,7 +22,7 @@ SCRIPT_FOLDERS = ("stages", "flows")
 IGNORE_FILES = (".dvcignore", ".gitignore")
 COPIED = ("dvc.yaml", *SCRIPT_FOLDERS, *IGNORE_FILES)
 MADE = (*COPIED, "params.yaml", "src/leafscout", "data/raw", "data/raw.dvc", "data/inbox", "models", "reports", ".dvc")
-OWN = {*MADE, ".git", ".leafscout"}
+OWN = {*MADE, "data/identity", ".git", ".leafscout"}
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -46,6 +46,7 @@ def _lay_out(workspace: Workspace, params_text: str) -> None:
         shutil.copyfile(template_file(name), workspace.root / name)
     write_text(workspace.params, params_text)
     link_library(workspace)
+    workspace.identity()
     workspace.run("git", "init", "--quiet")
     workspace.run("dvc", "init", "--quiet")
     write_text(workspace.root / ".dvc" / "config", DVC_CONFIG)

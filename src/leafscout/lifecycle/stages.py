@@ -5,6 +5,7 @@ from leafscout.errors import DISK_FULL, LeafscoutError, is_nearly_full
 from leafscout.files import replacing
 from leafscout.lifecycle.dvc_file import require_current_format, stages_read_by
 from leafscout.lifecycle.outside import link_outside, record_outside
+from leafscout.lifecycle.store import say_in_use
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params_file import read_params
 from leafscout.photos.catalog import read_catalog
@@ -58,6 +59,8 @@ def write_report(workspace: Workspace) -> None:
 
 def show_scores(workspace: Workspace) -> None:
     print_scores(read_results(workspace.results))
+    if workspace.root == workspace.home:  # and so no experiment's copy
+        print(say_in_use(workspace))
     print(f"Report: {workspace.reports / 'index.html'}")
 
 

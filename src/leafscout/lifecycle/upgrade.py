@@ -15,6 +15,7 @@ from leafscout.errors import LeafscoutError
 from leafscout.files import file_digest, replacing, write_text
 from leafscout.installation import template_file
 from leafscout.lifecycle import history
+from leafscout.lifecycle.champions import record
 from leafscout.lifecycle.dvc_file import FORMAT, FORMAT_KEY, read_dvc_file, workspace_format
 from leafscout.lifecycle.scaffold import IGNORE_FILES, SCRIPT_FOLDERS, link_library
 from leafscout.lifecycle.workspace import Workspace
@@ -98,6 +99,17 @@ def _upgrade_dvc_file(workspace: Workspace) -> Changes:
     return {"dvc.yaml": "given what this version's stages read and write"}
 
 
+def _upgrade_decisions(workspace: Workspace) -> Changes:
+    changes = {}
+    workspace.identity()
+    if history.uncommitted(workspace, ["data/identity"]):
+        changes["data/identity"] = "added, to tell this workspace from others on an MLflow server"
+    if workspace.old_aliases.exists():
+        record(workspace)
+        changes["data/decisions.jsonl"] = "now holds the decisions, and with data/champions versions the champion"
+    return changes
+
+
 def _upgrade(workspace: Workspace) -> Changes:
     """dvc.yaml holds the format, so it changes last, and an upgrade that was cut short is done again."""
     params_text, added_keys = _filled_params(workspace)
@@ -108,7 +120,7 @@ def _upgrade(workspace: Workspace) -> Changes:
         changes["params.yaml"] = f"added {', '.join(added_keys)}, as in the `standard` preset"
     if link_library(workspace):
         changes["src/leafscout"] = "linked to this installation"
-    changes |= _upgrade_dvc_file(workspace)
+    changes |= _upgrade_decisions(workspace) | _upgrade_dvc_file(workspace)
     history.commit(workspace, f"{history.UPGRADED} {__version__}", [name for name in changes if name not in unsaved])
     return changes
 

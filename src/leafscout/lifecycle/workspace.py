@@ -4,12 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import uuid
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
-from leafscout.files import drafts_in, read_json, remove
+from leafscout.files import drafts_in, remove, write_text
 from leafscout.training.layout import Layout
 
 ALIASES = ("champion", "challenger")
@@ -71,24 +72,44 @@ class Workspace(Layout):
         return self.state / "retrain.lock"
 
     @property
-    def aliases(self) -> Path:
+    def decisions(self) -> Path:
+        return self.output("decisions.jsonl")
+
+    @property
+    def champions(self) -> Path:
+        """The champion and the best champion so far, under their digests, for DVC to version."""
+        return self.output("champions")
+
+    @property
+    def copies(self) -> Path:
+        """Of every model that was decided on or asked for."""
+        return self.state / "versions"
+
+    @property
+    def old_aliases(self) -> Path:
+        """Where the first release kept its champion's number."""
         return self.state / "aliases.json"
+
+    @property
+    def database(self) -> Path:
+        return self.home / "mlflow.db"
+
+    def identity(self) -> str:
+        """Made once, and shared by clones. It tells workspaces apart on one MLflow server."""
+        path = self.home / "data" / "identity"
+        if not path.exists():
+            write_text(path, f"{uuid.uuid4().hex[:8]}\n")
+        return path.read_text("ascii").strip()
 
     def new_taken_folder(self) -> Path:
         """For files that leave the inbox or data/raw, since none of the user's is deleted."""
         return self.output("taken") / f"{datetime.now():%Y-%m-%d_%H%M%S_%f}"
 
-    def version(self, number: str) -> Path:
-        return self.state / "versions" / number
-
-    def alias(self, name: str) -> str | None:
-        return read_json(self.aliases).get(name) if self.aliases.exists() else None
-
     def remove_stale_drafts(self) -> None:
         """Those that a killed process left."""
         import psutil
 
-        for folder in (self.root, self.raw.parent, self.raw, self.reports, self.state, self.state / "versions"):
+        for folder in (self.root, self.raw.parent, self.raw, self.reports, self.state, self.copies, self.champions):
             for draft, process in drafts_in(folder).items():
                 if not psutil.pid_exists(process):
                     remove(draft)

@@ -1,8 +1,8 @@
 """Scores a finished model on labelled photos."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from leafscout.photos.copies import find_copies
 from leafscout.photos.record import SYNTHETIC_CAMERA, Photo
 from leafscout.training.methods import METHODS
 from leafscout.training.validation.metrics import Scores
-from leafscout.training.validation.outcomes import Fold, PhotosByName, outcome_of
+from leafscout.training.validation.outcomes import Fold, Outcome, PhotosByName, outcome_of
 from leafscout.training.validation.summary import photo_scores
 
 
@@ -30,19 +30,27 @@ class Assessment:
     held_out: bool
     trained_on: list[str]
     unknown_labels: list[str]
+    renamed: dict[str, str]  # today's name for each of the model's labels that has another
     scores: Scores
     by_field: dict[str, Scores]
     by_camera: dict[str, Scores]
     by_crop: dict[str, Scores]
 
 
-def diagnose_labelled(model: Model, photos: Sequence[Photo], request: Request) -> list[Fold]:
-    """A fold of one photo each, since photos of different crops meet different methods."""
+def _renamed(outcome: Outcome, names: Mapping[str, str]) -> Outcome:
+    said, *also = (names.get(label, label) for label in (outcome.verdict.diagnosis, *outcome.verdict.also))
+    boxes = tuple(box._replace(label=names.get(box.label, box.label)) for box in outcome.boxes)
+    return Outcome(replace(outcome.verdict, diagnosis=said, also=tuple(also)), boxes)
+
+
+def diagnose_labelled(model: Model, photos: Sequence[Photo], request: Request, names: Mapping[str, str]) -> list[Fold]:
+    """A fold of one photo each, since photos of different crops meet different methods. `names` renames labels."""
 
     def fold_of(number: int, found: Finding) -> Fold:
         photo, predictor = photos[number], found.predictor
-        outcomes = {photo.name: outcome_of(predictor, photo, found.evidence)}
-        return Fold("", predictor.name, 0, predictor.labels, found.threshold, outcomes)
+        outcomes = {photo.name: _renamed(outcome_of(predictor, photo, found.evidence), names)}
+        labels = tuple(names.get(label, label) for label in predictor.labels)
+        return Fold("", predictor.name, 0, labels, found.threshold, outcomes)
 
     folds = []
     given = [NewPhoto(photo.name, photo.picture.file.path, photo.crop) for photo in photos]
@@ -70,15 +78,15 @@ def _scores(folds: Sequence[Fold], photos: PhotosByName) -> Scores:
     return scores
 
 
-def assess(model: Model, catalog: Catalog, request: Request) -> Assessment:
-    """Photos that the model was trained on are left out, unless there are no others."""
+def assess(model: Model, catalog: Catalog, request: Request, names: Mapping[str, str]) -> Assessment:
+    """Photos that the model was trained on are left out, unless there are no others. `names` renames its labels."""
     labelled = [photo for photo in catalog.photos if photo.label]
     if not labelled:
         raise LeafscoutError("no photo has a label to score against")
     seen = trained_on(model, catalog)
     unseen = [photo for photo in labelled if photo.name not in seen]
     photos = unseen or labelled
-    folds = diagnose_labelled(model, photos, request)
+    folds = diagnose_labelled(model, photos, request, names)
     named = {photo.name: photo for photo in photos}
 
     def scores_by(values: list[str]) -> dict[str, Scores]:
@@ -94,6 +102,7 @@ def assess(model: Model, catalog: Catalog, request: Request) -> Assessment:
         held_out=bool(unseen),
         trained_on=sorted(seen),
         unknown_labels=sorted({photo.label for photo in photos} - {label for fold in folds for label in fold.labels}),
+        renamed=dict(names),
         scores=_scores(folds, named),
         by_field=scores_by([photo.field for photo in photos]),
         by_camera=scores_by([photo.camera for photo in photos]),

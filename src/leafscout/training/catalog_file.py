@@ -42,6 +42,9 @@ def save_catalog(folder: Path, photos: Sequence[Photo], plan: Plan, raw: Path) -
     pq.write_table(pa.Table.from_pylist([_row(photo, raw) for photo in photos]), folder / "photos.parquet")
 
 
+def load_photos(layout: Layout) -> list[Photo]:
+    return [_photo(row, layout.raw) for row in pq.read_table(layout.catalog / "photos.parquet").to_pylist()]
+
+
 def load_catalog(layout: Layout) -> tuple[list[Photo], Plan]:
-    rows = pq.read_table(layout.catalog / "photos.parquet").to_pylist()
-    return [_photo(row, layout.raw) for row in rows], restore(layout.catalog / "plan.json", Plan)
+    return load_photos(layout), restore(layout.catalog / "plan.json", Plan)

@@ -53,7 +53,7 @@ def _compare(context: TrainingContext, crop: str, validated: Mapping[Method, Val
         inner = {method.name: found.final.inner for method, found in validated.items()}
         default = best_method(inner, {photo.digest: photo for photo in photos})
     else:
-        default = best_method(said, named)
+        default = best_method({method.name: validated[method].fullest.diagnoses for method in scored}, named)
     return CropResults(
         data=Counts.of(photos),
         trained=len(trainable(photos)),
@@ -98,7 +98,10 @@ class Evaluation(Stage):
             validations += _reported(crops[crop], validated)
             predictors = {method.name: found.final.predictor for method, found in validated.items()}
             gallery = cache.call(make_gallery, cache, trainable(photos)[:GALLERY], backbone, OWN_FOLDER)
-            models[crop] = CropModel(predictors, crops[crop].default, gallery)
+            default = crops[crop].default
+            taught = {photo.digest: photo.label for photo in trainable(photos)}
+            out_of_fold = {method.name: found.final.inner for method, found in validated.items()}[default]
+            models[crop] = CropModel(predictors, default, gallery, taught, out_of_fold)
         synthetic = any(photo.camera == SYNTHETIC_CAMERA for photo in context.photos)
         thumbnails = cache.call(make_thumbnails, cache, trained, backbone, OWN_FOLDER)
         bundle = Bundle(models, tuple(photo.digest for photo in trained), thumbnails, synthetic)

@@ -33,9 +33,13 @@ def description_job(cache: Cache, photo: Photo, backbone: Graph) -> Job[Descript
 
 
 def make_gallery(cache: Cache, photos: Sequence[Photo], backbone: Graph, folder: Path) -> Gallery:
+    features = np.array([description_job(cache, photo, backbone).result().appearance for photo in photos])
+    return gallery_of(features, photos, backbone, folder)
+
+
+def gallery_of(features: np.ndarray, photos: Sequence[Photo], backbone: Graph, folder: Path) -> Gallery:
     from scipy.spatial.distance import cdist
 
-    features = np.array([description_job(cache, photo, backbone).result().appearance for photo in photos])
     spread = features.std(0) + 0.2 * features.std(0).mean() + 1e-6
     distances = cdist(features / spread, features / spread)
     units = np.array([photo.unit for photo in photos])

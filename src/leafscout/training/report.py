@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from leafscout.diagnosis.bundle import bundle_digest
 from leafscout.diagnosis.marking import PREDICTED, TRUE, WIDTH, draw_boxes, preview
 from leafscout.photos.decoding import decode
 from leafscout.photos.record import HEALTHY, Photo
@@ -39,4 +40,7 @@ def write_training_report(context: TrainingContext, methods: Sequence[Method]) -
         for mistake in crop.lead.mistakes if crop.lead else ():
             pictures[mistake.photo] = _drawn(mistake, context.named[mistake.photo])
     page = context.layout.reports / "index.html"
-    write_page(page, "training.html", results=results, examples=examples, pictures=pictures, photos=context.named)
+    model = bundle_digest(context.layout.models)
+    write_page(
+        page, "training.html", model=model, results=results, examples=examples, pictures=pictures, photos=context.named
+    )

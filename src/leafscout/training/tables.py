@@ -99,4 +99,4 @@ def print_scores(results: Results) -> None:
         if crop.no_better_than_chance:
             print(f"Do not use this model: its default method, {crop.default}, does no better than guessing.")
         else:
-            print(f"`leafscout diagnose` will use {crop.default} from this model.")
+            print(f"This model's default method is {crop.default}.")

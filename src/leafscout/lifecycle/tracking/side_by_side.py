@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from leafscout.errors import LeafscoutError
+from leafscout.lifecycle.store import digest_of, is_reference
 from leafscout.lifecycle.tracking.registry import Registry
-from leafscout.lifecycle.workspace import ALIASES, Workspace
+from leafscout.lifecycle.workspace import Workspace
 from leafscout.reporting.score_text import with_interval
 
 FIGURES = ("macro_f1", "healthy_f1", "disease_f1", "accuracy", "sensitivity", "specificity")
@@ -13,11 +14,17 @@ SHORTEST_ID = 6
 
 
 def _run(registry: Registry, ref: str) -> Any:
-    if ref in ALIASES or (ref.removeprefix("v").isdecimal() and len(ref) < SHORTEST_ID):
-        return registry.client.get_run(registry.version(ref).run_id)
-    for run in registry.runs():
-        if run.info.run_name.removesuffix(" synthetic") == ref or run.info.run_id.startswith(ref):
+    runs = registry.runs()
+    if is_reference(ref):
+        digest = digest_of(registry.workspace, ref)
+        if found := [run for run in runs if run.data.tags["bundle"] == digest]:
+            return found[-1]
+    for run in runs:
+        is_its_id = len(ref) >= SHORTEST_ID and run.info.run_id.startswith(ref)
+        if is_its_id or run.info.run_name.removesuffix(" synthetic") == ref:
             return run
+    if is_reference(ref):
+        raise LeafscoutError(f"this MLflow store has no scores of `{ref}`; `leafscout evaluate` gives some")
     raise LeafscoutError(f"`{ref}` is no version, alias, experiment name or run id")
 
 
@@ -30,7 +37,13 @@ def side_by_side(workspace: Workspace, refs: Sequence[str]) -> tuple[list[dict[s
         runs = {f"run {run.info.run_id[:8]}": run.data for run in registry.runs(count=2)[::-1]}
     if not runs:
         raise LeafscoutError("there are no runs yet: train with `dvc repro`")
-    tags = {"version": "version", "default": "default method", "scheme": "validation", "data_hash": "data"}
+    tags = {
+        "version": "version",
+        "bundle": "model",
+        "default": "default method",
+        "scheme": "validation",
+        "data_hash": "data",
+    }
     rows = [{"": title} | {ref: run.tags.get(key, "") for ref, run in runs.items()} for key, title in tags.items()]
     names = {name for run in runs.values() for name in run.metrics if f"{name}_low" in run.metrics}
     shown = [name for name in FIGURES if name in names] + sorted(name for name in names if name.endswith("/macro_f1"))

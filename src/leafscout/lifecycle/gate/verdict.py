@@ -1,0 +1,126 @@
+"""The gate as a whole: a challenger against the champion and the best champion so far, crop by crop."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from leafscout.diagnosis.bundle import CropModel
+from leafscout.lifecycle.gate.answers import Answers, ModelAnswers
+from leafscout.lifecycle.gate.contradiction import contradiction, established
+from leafscout.lifecycle.gate.rule import Contest
+from leafscout.params import PromotionParams
+from leafscout.photos.problems import some
+from leafscout.photos.record import Photo
+from leafscout.training.context import by_crop
+from leafscout.training.validation.metrics import chance, macro_f1
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The crops' models that come out on top, which may be the challenger's for one crop and not for another."""
+
+    champion: dict[str, CropModel]
+    best: dict[str, CropModel]  # the highest-scoring champion so far
+    promoted: list[str]  # crops
+    reason: str
+
+
+class CropRuling(NamedTuple):
+    passes: bool
+    is_best: bool
+    reason: str
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _lost(old: ModelAnswers, new: ModelAnswers) -> str:
+    if crops := sorted(old.keys() - new.keys()):
+        return f"It has no model for {some([crop or 'the earlier crop' for crop in crops])}."
+    old_labels, new_labels = ({label for crop in model.values() for label in crop.labels} for model in (old, new))
+    labels = sorted(old_labels - new_labels)
+    return f"It no longer knows {some(labels)}." if labels else ""
+
+
+def _guesses(photos: Sequence[Photo], answers: Answers) -> bool:
+    photos = [photo for photo in photos if photo.digest in answers.said]
+    if len({photo.label for photo in photos}) < 2:
+        return False
+    return macro_f1(photos, answers.on(photos)) <= chance(photos)["macro_f1"]
+
+
+def _unproven_batches(photos: Sequence[Photo], champion: ModelAnswers) -> dict[int, list[Photo]]:
+    """Of each batch, the photos whose labels the champion has not built on."""
+    batches = defaultdict(list)
+    for crop, members in by_crop(photos).items():
+        known = {photo.name for photo in established(members, champion[crop])} if crop in champion else set()
+        for photo in members:
+            if photo.name not in known:
+                batches[photo.batch].append(photo)
+    return dict(sorted(batches.items()))
+
+
+def _against(photos: Sequence[Photo], old: Answers, new: Answers, params: PromotionParams) -> CropRuling:
+    contest = Contest(photos, old, new, params)
+    if objection := contest.objection():
+        return CropRuling(False, False, _sentences(objection, contest.facts))
+    return CropRuling(True, contest.gap.difference >= 0, contest.facts)
+
+
+def _judge_crop(
+    photos: Sequence[Photo],
+    champion: Answers | None,
+    challenger: Answers,
+    best: Answers | None,
+    params: PromotionParams,
+) -> CropRuling:
+    if champion and champion.model.predictor == challenger.model.predictor:
+        return CropRuling(True, False, "It diagnoses as the champion does.")
+    if _guesses(photos, challenger):
+        return CropRuling(False, False, "It does no better than guessing.")
+    if not champion:
+        return CropRuling(True, True, "The crop is new.")
+    ruling = _against(photos, champion, challenger, params)
+    if not ruling.passes or not best or best.model.predictor == champion.model.predictor:
+        return ruling
+    second = _against(photos, best, challenger, params)
+    if second.passes:
+        return CropRuling(True, second.is_best, ruling.reason)
+    return CropRuling(False, False, f"It falls short of the best champion so far. {second.reason}")
+
+
+def _without_doubted_batches(photos: Sequence[Photo], champion: ModelAnswers) -> tuple[list[Photo], list[str]]:
+    """Wrong labels would speak for the model that has learnt them. Also returns why each batch is doubted."""
+    doubts, doubted = [], set()
+    for number, batch in _unproven_batches(photos, champion).items():
+        if doubt := contradiction(batch, photos, champion):
+            doubts.append(f"Batch {number} of data/raw/photos.csv is no part of the comparison, as {doubt}.")
+            doubted |= {photo.name for photo in batch}
+    return [photo for photo in photos if photo.name not in doubted], doubts
+
+
+def judge(
+    photos: Sequence[Photo],
+    champion: ModelAnswers,
+    challenger: ModelAnswers,
+    best: ModelAnswers,
+    params: PromotionParams,
+) -> Ruling:
+    """Measured against the best champion so far too, small losses cannot add up."""
+    champions = {crop: answers.model for crop, answers in champion.items()}
+    bests = {crop: best.get(crop, answers).model for crop, answers in champion.items()}
+    if lost := _lost(champion, challenger):
+        return Ruling(champions, bests, [], lost)
+    trusted, doubts = _without_doubted_batches(photos, champion)
+    crops, promoted, reasons = by_crop(trusted), [], []
+    for crop, answers in challenger.items():
+        ruling = _judge_crop(crops.get(crop, []), champion.get(crop), answers, best.get(crop), params)
+        reasons.append(f"{crop}: {ruling.reason}" if crop else ruling.reason)
+        if ruling.passes:
+            promoted.append(crop)
+            champions[crop] = answers.model
+        if ruling.is_best:
+            bests[crop] = answers.model
+    return Ruling(champions, bests, promoted, _sentences(*reasons, *doubts))

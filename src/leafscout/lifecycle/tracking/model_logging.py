@@ -1,0 +1,47 @@
+"""A bundle as an MLflow model, with the code that serves it."""
+
+import warnings
+from importlib.metadata import version as installed
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+
+from leafscout import __version__
+from leafscout.diagnosis.bundle import bundle_digest
+from leafscout.installation import PACKAGE
+from leafscout.lifecycle.tracking.registry import NAME, Registry
+
+SERVING = (
+    *("mlflow", "openvino", "numpy", "pandas", "pillow", "pillow-heif", "opencv-python", "pydantic", "threadpoolctl"),
+    *("charset-normalizer", "defusedxml", "ruamel.yaml", "rich"),
+)
+
+
+def _log_model(registry: Registry, folder: Path, run: str) -> str:
+    choices = [
+        ParamSpec("method", "string", ""),
+        ParamSpec("crop", "string", ""),
+        ParamSpec("sensitivity", "double", 0.0),
+    ]
+    signature = mlflow.models.ModelSignature(Schema([ColSpec("binary", "photo")]), params=ParamSchema(choices))
+    mlflow.set_tracking_uri(registry.uri)  # `log_model` takes no client
+    with warnings.catch_warnings(action="ignore"), mlflow.start_run(run):
+        return mlflow.pyfunc.log_model(
+            name=NAME,
+            python_model=str(PACKAGE / "lifecycle" / "tracking" / "served.py"),
+            artifacts={"bundle": str(folder)},
+            code_paths=[str(PACKAGE)],
+            signature=signature,
+            pip_requirements=[f"{package}=={installed(package)}" for package in SERVING],
+        ).model_uri
+
+
+def bundle_tags(folder: Path) -> dict[str, str]:
+    return {"bundle": bundle_digest(folder), "leafscout": __version__}
+
+
+def register_bundle(registry: Registry, folder: Path, run: str) -> Any:
+    """Returns the new version."""
+    return registry.register(_log_model(registry, folder, run), run, bundle_tags(folder))
