@@ -20,7 +20,7 @@ validation:
   leave_one_out_up_to: 40  # with more photos or groups than this, auto means k_fold
   folds: 5  # of k_fold
   fields: []  # the fields to hold out; empty for each in turn
-  share: 0.25  # held out where there is one field and nothing is pinned as test
+  share: 0.25  # held out at a time, where there is one field and nothing is pinned as test
   inner_folds: 4  # each fit splits its own training photos like this, for thresholds and choices
   inner_fits: 4  # how many of those splits are fitted; 0 leaves confidence uncalibrated
   every: 1  # validate afresh after this many added batches; the model is refitted after each
@@ -108,8 +108,8 @@ two_stage:
   vote: auto  # majority, weighted, strongest; or auto, chosen with the whole-photo weight on the inner splits
 
 promotion:  # when `retrain` replaces the champion
-  gate_share: 0.2  # of each new batch, set aside to compare models on, where nothing is pinned as test
-  max_f1_loss: 0.01  # of macro F1
-  max_extra_misses: 0  # diseased photos called healthy, beyond the champion's
-  min_diseased: 10  # photos in the gate set
+  gate_share: 0.2  # of each new batch, set aside to try the finished models on, unless as much is pinned as test
+  max_f1_loss: 0.01  # of macro F1, against the champion and against the best champion so far
+  max_extra_misses: 0  # diseased photos called healthy, beyond the champion's, with nothing gained for it
+  min_diseased: 10  # photos to compare the two on
   min_healthy: 10
