@@ -68,7 +68,8 @@ def test_it_diagnoses_as_before_and_after_an_upgrade_it_trains(tmp_path, release
     assert not run(root, "git", "status", "--porcelain")
 
     assert "version 1 " in leafscout(root, "decisions").splitlines()[0]
-    assert "Version 2 is the champion. It diagnoses as the champion does" in run(root, "python", "flows/retrain.py")
+    # The release kept no out-of-fold diagnoses, so its champion can be compared only on photos that it never saw.
+    assert "version 1 stays the champion. There are too few photos" in run(root, "python", "flows/retrain.py")
     leafscout(root, "promote", "1")
     again = json.loads((root / "reports" / "metrics.json").read_text())
     for method in METHODS:
