@@ -11,6 +11,9 @@ labels:
   healthy: healthy  # what this set calls its healthy class
   unlabelled: skip  # photos with no label: skip, or healthy
   map: {}  # mask values, shape names or labels, to a disease, symptom, background or ignore
+  folders: null  # what each level of folders is, such as label/field; null to tell from their names
+  question: null  # the choice or attribute of an export that names the disease, or none; null to tell from its name
+  exclude: []  # folders and files that are not to be read, such as [overlays, '*_leaf.png']
 
 masks:
   symptom: null  # the mask value, or [r, g, b], that marks symptoms; null where masks have two values

@@ -22,6 +22,13 @@ class LeafscoutError(Exception):
     """Something that the user can put right. The message names the file, the cause and the way out."""
 
 
+def file_fault(error: OSError) -> str:
+    """Why a file could not be opened."""
+    if isinstance(error, FileNotFoundError):
+        return "missing: there is no such file"
+    return f"unreadable: {(error.strerror or 'the system refused').lower()}"
+
+
 def is_nearly_full(folder: Path) -> bool:
     return shutil.disk_usage(folder).free < NEARLY_FULL
 

@@ -10,6 +10,7 @@ Whole = Annotated[int, Field(ge=0, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Part = Annotated[float, Field(gt=0, lt=1)]
 Name = Annotated[str, BeforeValidator(lambda value: str(list(value)) if isinstance(value, tuple) else value)]
+FOLDER_ROLE = "(label|field|group|crop|skip)"
 
 
 class Section(BaseModel):
@@ -20,6 +21,9 @@ class LabelParams(Section):
     healthy: str
     unlabelled: Literal["skip", "healthy"]
     map: dict[Name, str]
+    folders: Annotated[str, Field(pattern=rf"^{FOLDER_ROLE}(/{FOLDER_ROLE})*$")] | None
+    question: str | None
+    exclude: tuple[str, ...]
 
 
 class MaskParams(Section):

@@ -9,6 +9,7 @@ from pycocotools.mask import encode
 
 from leafscout.errors import LeafscoutError
 from leafscout.photos.formats import documents
+from leafscout.photos.formats.class_lists import ClassLists
 from leafscout.photos.formats.detection import read_drawings
 from tests.making import box_mask, catalog, labelme, messages, save, write
 
@@ -40,6 +41,8 @@ def studio(kind, **value):
 EXPORTS = {
     "coco box": {"annotations/all.json": coco(bbox=[12, 20, 36, 40], segmentation=[])},
     "coco polygon": {"all.json": coco(segmentation=[OUTLINE])},
+    "coco flat polygon": {"all.json": coco(segmentation=OUTLINE, area=float("nan"))},
+    "x-anylabeling": {"a.json": labelme(("Gray Mold", "rotation", np.reshape(OUTLINE, (4, 2)).tolist()))},
     "coco rle": {"all.json": coco(segmentation={"size": [80, 120], "counts": RLE["counts"].decode()})},
     "coco counts": {"all.json": coco(segmentation={"size": [80, 120], "counts": [980, *[40, 40] * 35, 40, 5780]})},
     "voc": {
@@ -116,7 +119,7 @@ def test_several_diseases_are_kept_largest_first_and_one_mapping_renames(tmp_pat
     ("name", "content", "cause"),
     [
         ("a.json", '{"shapes": [', "unreadable"),
-        ("a.json", "[" * 5000, "recursion limit"),
+        ("a.json", "[" * 5000, "200 levels"),
         ("a.xml", "<a>" * 5000, "200 levels"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "unreadable"),
         ("a.txt", "0 30 40 20 20", "fractions"),
@@ -135,7 +138,7 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
     with (tmp_path / "a.json").open("wb") as stream:
         stream.truncate(documents.MAX_MEGABYTES * 10**6 + 1)
     with pytest.raises(LeafscoutError, match="over the limit"):
-        read_drawings(tmp_path / "a.json")
+        read_drawings(tmp_path / "a.json", ClassLists())
 
 
 @given(
@@ -151,7 +154,45 @@ def test_a_damaged_export_is_read_or_refused_but_never_crashes(tmp_path_factory,
     start = int(place * len(text))
     path.write_text(text[:start] + filler + text[start + length :])
     try:
-        drawings = read_drawings(path) or []
+        drawings = read_drawings(path, ClassLists()) or []
     except LeafscoutError:
         return
     assert all(np.isfinite(shape.points).all() for drawing in drawings for shape in drawing.shapes)
+
+
+def ring(left, top, right, bottom):
+    return [[left, top], [right, top], [right, bottom], [left, bottom]]
+
+
+HOLE = (20, 30, 30, 40)
+HOLES = {
+    "labelme": labelme(
+        ("_background_", "polygon", ring(*HOLE)),
+        ("rust", "polygon", ring(*BOX)),
+        ("leaf", "polygon", ring(2, 2, 99, 77)),
+    ),
+    "coco": coco(segmentation=[OUTLINE, np.ravel(ring(*HOLE)).tolist()]),
+}
+
+
+@pytest.mark.parametrize("name", HOLES)
+def test_a_hole_is_cut_and_the_leaf_around_a_lesion_cuts_nothing(tmp_path, name):
+    (photo,) = one_photo(tmp_path, {"a.json": HOLES[name]}).photos
+    assert np.array_equal(photo.symptom_map(), box_mask(BOX, 1) - box_mask(HOLE, 1))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.json": labelme(("rust", "points", [[10, 10], [90, 10]]))},
+        {"all.xml": cvat("points", 'points="10,10;90,10"')},
+    ],
+)
+def test_separate_points_are_not_joined(tmp_path, files):
+    (photo,) = one_photo(tmp_path, files).photos
+    assert (len(photo.regions), photo.symptom_map()[10, [10, 50, 90]].tolist()) == (2, [1, 0, 1])
+
+
+def test_a_box_around_the_whole_frame_is_a_label_and_no_region(tmp_path):
+    (photo,) = one_photo(tmp_path, {"labels/a.txt": "0 0.5 0.5 1 1", "classes.txt": "rust"}).photos
+    assert (photo.labels, photo.regions) == (("rust",), ())

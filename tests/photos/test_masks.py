@@ -1,8 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from tests.making import box_mask, catalog, messages, save, write
+from tests.making import box_mask, catalog, messages, save, texture, write
 
 BOX = (10, 20, 40, 50)
 
@@ -89,3 +90,35 @@ def test_contradictions_and_misfits_are_all_named_at_once(tmp_path):
     ]
     for line in ("spots.jpg: contradiction", "bare.jpg: contradiction", "square.jpg: is 120x80, but its mask is 80x80"):
         assert line in messages(found)
+
+
+@pytest.mark.parametrize("colour", [255, (255, 0, 0)])
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_the_shades_of_jpeg_or_of_smoothing_change_no_area(tmp_path, suffix, colour):
+    save(tmp_path / "rust" / "a.jpg")
+    mask = box_mask(value=colour)
+    save(tmp_path / "rust" / f"a_mask.{suffix}", cv2.GaussianBlur(mask, (5, 5), 1) if suffix == "png" else mask)
+    assert np.count_nonzero(catalog(tmp_path).photos[0].symptom_map()) == pytest.approx(900, rel=0.03)
+
+
+def test_a_jpeg_of_class_numbers_is_refused(tmp_path):
+    save(tmp_path / "a.jpg")
+    save(tmp_path / "a_mask.jpg", box_mask(value=2))
+    found = catalog(tmp_path, "labels.unlabelled=healthy")
+    assert (found.photos, "save masks as PNG" in messages(found)) == ([], True)
+
+
+def test_one_inverted_mask_among_others_is_left_out(tmp_path):
+    found = with_masks(tmp_path, {"rust/a": box_mask(), "rust/b": box_mask(), "rust/c": ~box_mask()})
+    assert (len(found.photos), "c.jpg: its mask looks inverted" in messages(found)) == (2, True)
+
+
+def test_yolos_class_list_does_not_name_a_binary_masks_values(tmp_path):
+    write(tmp_path / "classes.txt", "rust\nscab")
+    (photo,) = with_masks(tmp_path, {"a": box_mask(value=1)}).photos
+    assert (photo.labels, photo.regions[0].xyxy) == (("diseased",), BOX)
+
+
+def test_a_leaf_cut_out_on_black_is_a_photo(tmp_path):
+    save(tmp_path / "rust" / "a.png", texture(0) * box_mask(value=(1, 1, 1)))
+    assert [photo.label for photo in catalog(tmp_path).photos] == ["rust"]

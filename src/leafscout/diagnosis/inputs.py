@@ -11,10 +11,13 @@ from PIL import Image
 
 from leafscout.console import say
 from leafscout.errors import LeafscoutError
-from leafscout.photos import tables
+from leafscout.photos import images, tables
 from leafscout.photos.decoding import ImageSource
-from leafscout.photos.listing import Entry, split_images, table_entries, table_in, unlisted, visible_files
-from leafscout.photos.problems import Problem, summarise
+from leafscout.photos.entry import Entry, Listing
+from leafscout.photos.inventory import walk
+from leafscout.photos.listing import name_unlisted, table_in
+from leafscout.photos.problems import summarise
+from leafscout.photos.table_listing import list_table
 
 PathLike = str | os.PathLike[str]
 Given = PathLike | bytes | bytearray | io.BufferedIOBase | Image.Image | np.ndarray
@@ -32,18 +35,24 @@ class NewPhoto:
 
 
 def _within(source: Path) -> list[Entry]:
-    problems: list[Problem] = []
+    """Every other file in a folder is named."""
+    listing = Listing()
     if not source.is_dir():
-        entries = table_entries(source, problems)
+        list_table(source, listing)
     elif table := table_in(source):
-        entries = table_entries(table, problems)
-        problems += unlisted(table, entries)
+        list_table(table, listing)
+        name_unlisted(table, listing)
     else:
-        photos = split_images(list(visible_files(source)), source)[0]
-        entries = [Entry(path.relative_to(source).as_posix(), path) for path in photos]
-    if left_out := [problem for problem in problems if problem.severity == "left out"]:
-        say(summarise(left_out))
-    return entries
+        pictures, others = images.and_other_files(walk(source, listing))
+        listing.entries, masks = images.sort_images(pictures, source, listing, inspect_all=False)
+        for mask in masks:
+            listing.not_read(mask.name, "it is a mask; to diagnose it all the same, give its own path")
+        for name in others:
+            listing.not_read(name, "it is no photo")
+    # A table's errors are about its labels and splits, which play no part here.
+    if passed_over := [problem for problem in listing.problems if problem.severity != "error"]:
+        say(summarise(passed_over))
+    return listing.entries
 
 
 def entries_at(path: Path, alone: bool) -> list[Entry]:

@@ -17,7 +17,7 @@ FILES = ("__init__.py", "console.py", "errors.py", "files.py", "installation.py"
 # Each at the version that is installed here, so that the kit gives the same diagnoses.
 PACKAGES = (
     *(
-        "charset-normalizer",
+        "beautifulsoup4",
         "defusedxml",
         "filelock",
         "jinja2",

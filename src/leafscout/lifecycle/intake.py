@@ -6,13 +6,15 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from leafscout.files import file_digest, scratch_folder, text_digest, write_json, write_text
+from leafscout.files import file_digest, scratch_folder, text_digest, write_json
 from leafscout.lifecycle.raw_table import RawRow, raw_table
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
-from leafscout.photos.catalog import Catalog, Source, read_catalog
-from leafscout.photos.formats import labelme, masks, yolo
-from leafscout.photos.names import IGNORE, canonical, printable
+from leafscout.photos.catalog import Catalog, read_catalog
+from leafscout.photos.conventions import VOC_FOLDER
+from leafscout.photos.formats import labelme, masks
+from leafscout.photos.labelling import Source
+from leafscout.photos.names import UNKNOWN, canonical, printable
 from leafscout.photos.problems import Problem, refuse_errors, some
 from leafscout.photos.record import HEALTHY
 from leafscout.photos.tables import COLUMNS, write_table
@@ -52,10 +54,11 @@ def _stage_annotation(source: Source, name: str, staging: Path) -> str:
     if not (source.mask and entry.annotation):
         return ""
     target = f"masks/{name}{entry.annotation.suffix.lower() if source.turn == 1 else '.png'}"
-    if entry.annotation.parent.name == "SegmentationClass" and (classes := yolo.class_names(entry.annotation)):
-        folder = f"masks/{text_digest(classes)[:8]}"
-        write_text(staging / folder / "class_names.txt", "\n".join(classes.values()))
-        target = f"{folder}/SegmentationClass/{name.replace('/', '__')}.png"
+    if classes := source.mask.classes:
+        folder = f"masks/{text_digest(classes.names)[:8]}"
+        target = f"{folder}/{VOC_FOLDER}/{name.replace('/', '__')}{PurePosixPath(target).suffix}"
+        (staging / folder).mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(classes.path, staging / folder / classes.path.name)
     (staging / target).parent.mkdir(parents=True, exist_ok=True)
     if source.turn == 1:
         shutil.copyfile(entry.annotation, staging / target)
@@ -65,7 +68,7 @@ def _stage_annotation(source: Source, name: str, staging: Path) -> str:
     return target
 
 
-def _update(row: RawRow, source: Source, field: str, staging: Path, params: Params) -> None:
+def _update(row: RawRow, source: Source, field: str, staging: Path) -> None:
     """With what this batch says of the photo. What it leaves blank stays as it was."""
     entry = source.entry
     labels = source.given_labels if source.photo else entry.labels or ()
@@ -73,9 +76,8 @@ def _update(row: RawRow, source: Source, field: str, staging: Path, params: Para
         row.set_labels(labels)
     if labels and source.photo and source.photo.labels == (HEALTHY,):
         row.annotation = ""
-    is_a_guess = entry.drawing and entry.drawing.model_labelled
-    if is_a_guess and not row.label and params.labels.unlabelled == HEALTHY:
-        row.set_labels([IGNORE])  # a blank would mean healthy
+    if not row.label and (source.doubt or not source.photo):
+        row.set_labels([UNKNOWN])  # a blank would mean healthy, if `labels.unlabelled` ever says so
     row.annotation = _stage_annotation(source, _inside(row.photo), staging) or row.annotation
     row.field = printable(field) or entry.field or row.field
     row.group = entry.group or row.group
@@ -134,7 +136,7 @@ def add_batch(workspace: Workspace, catalog: Catalog, params: Params, field: str
                 shutil.copyfile(source.entry.path, staging / name)
                 rows.append(RawRow(name, batch=batch))
             row = same[0] if same else rows[-1]
-            _update(row, source, field, staging, params)
+            _update(row, source, field, staging)
             row.field = row.field or fields.get(canonical(likely_field), "")
             touched.append(row)
         _check_together(touched, earlier, raw, staging, params)

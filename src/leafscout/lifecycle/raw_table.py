@@ -13,9 +13,12 @@ from leafscout.errors import LeafscoutError
 from leafscout.files import file_digest
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
-from leafscout.photos.listing import list_photos, table_entries, table_in
-from leafscout.photos.names import Meanings, canonical
-from leafscout.photos.tables import COLUMNS, write_table
+from leafscout.photos.entry import Listing
+from leafscout.photos.listing import list_photos, table_in
+from leafscout.photos.names import canonical
+from leafscout.photos.problems import refuse_errors
+from leafscout.photos.table_listing import list_table
+from leafscout.photos.tables import COLUMNS, is_as_written, write_table
 
 
 @dataclass
@@ -43,8 +46,12 @@ class RawRow:
 def _rows(raw: Path, params: Params) -> list[RawRow]:
     if not any(raw.glob("*")):
         return []
-    table = table_in(raw)
-    entries = table_entries(table, []) if table else list_photos(raw, Meanings(params.labels), [])
+    if table := table_in(raw):
+        list_table(table, listing := Listing())
+    else:
+        listing = list_photos(raw, params.labels)
+        refuse_errors(listing.problems, "data/raw")
+    entries = listing.entries
     if any(entry.labels is None and entry.annotation for entry in entries):
         raise LeafscoutError("data/raw holds an export with no photos.csv: move it elsewhere, and `leafscout add` it")
     rows = []
@@ -92,7 +99,7 @@ def raw_table(workspace: Workspace, params: Params) -> Iterator[list[RawRow]]:
         if rows != before:
             table = workspace.raw / "photos.csv"
             # A table of the user's own making may hold columns that are not read here.
-            if table.exists() and table.read_bytes().splitlines()[:1] != [",".join(COLUMNS).encode()]:
+            if table.exists() and not is_as_written(table):
                 shutil.copyfile(table, table.with_name(f"photos.before-{file_digest(table)[:8]}.csv"))
             write_table(table, COLUMNS, map(vars, rows))
 

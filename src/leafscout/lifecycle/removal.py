@@ -10,6 +10,8 @@ from leafscout.files import file_digest
 from leafscout.lifecycle.raw_table import RawRow, raw_table
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
+from leafscout.photos.conventions import VOC_FOLDER
+from leafscout.photos.formats.class_lists import ClassLists
 from leafscout.photos.tables import COLUMNS, write_table
 
 
@@ -56,7 +58,9 @@ def remove_photos(workspace: Workspace, given: Sequence[str], params: Params) ->
             leaving |= {row.photo: row for row in meant}
         files = _files_of(list(leaving.values()), raw)
         for name in files:
-            for source in (raw / name, *(raw / name).parent.parent.glob("class_names.txt")):  # a VOC mask's classes
+            folder = (raw / name).parent
+            lists = ClassLists().nearest(folder) if folder.name == VOC_FOLDER else []
+            for source in (raw / name, *(found.path for found in lists if found.path.is_relative_to(raw))):
                 target = kept_in / source.relative_to(raw)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, target)

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from leafscout.console import say
 from leafscout.errors import LeafscoutError
 from leafscout.files import read_json, remove, write_json, write_text
 from leafscout.installation import PACKAGE, template_file
@@ -88,6 +89,8 @@ def create_workspace(root: Path, data: Path | None, params_text: str) -> tuple[i
             write_demo(data)
         catalog = read_catalog(data, params)
         refuse_errors(catalog.problems, data)
+        if had_data:
+            say(catalog.origins)
         plan = make_plan(catalog.photos, params)
         if leftovers:
             _undo(workspace)

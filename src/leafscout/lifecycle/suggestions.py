@@ -14,9 +14,10 @@ from leafscout.diagnosis.novelty import placed
 from leafscout.diagnosis.results import Finding
 from leafscout.errors import LeafscoutError
 from leafscout.files import file_digest, write_json
+from leafscout.photos.entry import Entry
 from leafscout.photos.formats import labelme
 from leafscout.photos.formats.drawing import Drawing, Shape, shape
-from leafscout.photos.listing import Entry
+from leafscout.photos.names import MISSING
 from leafscout.photos.record import HEALTHY
 from leafscout.photos.tables import write_table
 
@@ -72,7 +73,8 @@ def suggest(model: Model, entries: Sequence[Entry], request: Request, count: int
     if any(out.glob("*")):
         raise LeafscoutError(f"{out} is not empty, and may hold corrected labels: choose another folder")
     trained = set(model.bundle.trained_on)
-    entries = [e for e in entries if not e.labels and not (e.path.is_file() and file_digest(e.path) in trained)]
+    unlabelled = [entry for entry in entries if MISSING.issuperset(entry.labels or ())]
+    entries = [entry for entry in unlabelled if not (entry.path.is_file() and file_digest(entry.path) in trained)]
 
     def candidate(number: int, found: Finding) -> Candidate:
         place = placed(model.crop_model(entries[number].crop or request.crop).gallery, found.appearance)

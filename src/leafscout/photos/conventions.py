@@ -1,18 +1,31 @@
 """What a set's annotations mean. One file cannot tell, so each of these is decided over the whole set."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from leafscout.errors import LeafscoutError
+from leafscout.photos.formats.class_lists import BACKGROUND_NAMES, ClassList
 from leafscout.photos.formats.masks import Level, MaskSurvey
-from leafscout.photos.formats.yolo import class_names
-from leafscout.photos.names import BACKGROUND, IGNORE, SYMPTOM, Meanings, canonical
+from leafscout.photos.names import (
+    BACKGROUND,
+    IGNORE,
+    NOT_DISEASES,
+    SYMPTOM,
+    Meanings,
+    canonical,
+    is_generic,
+    may_mean_healthy,
+)
 from leafscout.photos.problems import Problem, some
 from leafscout.photos.record import HEALTHY
 
-NOT_DISEASES = {BACKGROUND, IGNORE, HEALTHY, SYMPTOM}
 ASPECT_SLACK = 0.02
-VOC_VOID = 255
+VOC_FOLDER, VOC_VOID = "SegmentationClass", 255
+JOINT = re.compile(r"_and_|[_,+&/|]+")
+MOST_OF_THE_EDGE, NEARLY_ALL = 0.5, 0.9
 
 
 def same_aspect(first: tuple[int, int], second: tuple[int, int]) -> bool:
@@ -31,6 +44,27 @@ def _brightness(value: str) -> int:
     return sum(map(int, value.split(",")))
 
 
+def _listed_name(level: Level, classes: ClassList) -> str | None:
+    name = classes.names.get(level.value if classes.by_colour else str(level.stored))
+    return BACKGROUND if canonical(name) in BACKGROUND_NAMES else name
+
+
+def name_levels(survey: MaskSurvey, path: Path, lists: Sequence[ClassList]) -> MaskSurvey:
+    """With the names that a class list gives its values, if one names them all."""
+    is_voc = path.parent.name == VOC_FOLDER
+    for classes in lists:
+        if not (classes.is_for_masks or is_voc):
+            continue
+        names = [_listed_name(level, classes) for level in survey.levels]
+        if is_voc and not classes.by_colour and isinstance(survey.levels[0].stored, int):
+            unlisted = [IGNORE if level.stored == VOC_VOID else BACKGROUND for level in survey.levels]
+            names = [name or otherwise for name, otherwise in zip(names, unlisted, strict=True)]
+        if all(names):
+            levels = [replace(level, name=str(name)) for level, name in zip(survey.levels, names, strict=True)]
+            return replace(survey, levels=tuple(levels), classes=classes)
+    return survey
+
+
 class MaskValues:
     """Gives each mask value its meaning: a disease, symptom, background or ignore."""
 
@@ -38,65 +72,95 @@ class MaskValues:
         self.meanings = meanings
         self.given = {key: meaning for key, meaning in meanings.given.items() if key[:1].isdigit()}
         self.symptom = None if symptom is None else canonical(symptom)
+        self.usual_edge = 1.0  # the share of a frame's edge that is marked, over the set
         if self.symptom:
             self.given.setdefault(self.symptom, SYMPTOM)
 
-    def _stated(self, path: Path, level: Level) -> str | None:
-        if stated := self.given.get(level.value) or self.given.get(str(level.stored)):
-            return stated
-        if path.parent.name == "SegmentationClass" and isinstance(level.stored, int) and (names := class_names(path)):
-            return IGNORE if level.stored == VOC_VOID else self.meanings.shape(names.get(level.stored, BACKGROUND))
-        return None
+    def _stated(self, level: Level) -> str | None:
+        return self.given.get(level.value) or self.given.get(str(level.stored)) or self._listed(level)
 
-    def meaning(self, path: Path, level: Level) -> str:
-        return self._stated(path, level) or BACKGROUND
+    def _listed(self, level: Level) -> str | None:
+        return self.meanings.shape(level.name) if level.name else None
 
-    def settle(self, masks: Sequence[tuple[Path, MaskSurvey, bool]]) -> list[Problem]:
+    def _marked(self, survey: MaskSurvey) -> list[Level]:
+        return [level for level in survey.levels if self._stated(level) not in (None, BACKGROUND, HEALTHY, IGNORE)]
+
+    def meanings_in(self, survey: MaskSurvey) -> list[tuple[Level, str]]:
+        marked = self._marked(survey)
+        covers_edge = sum(level.edge_share for level in marked) > NEARLY_ALL and len(marked) < len(survey.levels)
+        if covers_edge and self.usual_edge < MOST_OF_THE_EDGE:
+            raise LeafscoutError("its mask looks inverted: unlike the others, it marks the frame's whole edge")
+        return [(level, self._stated(level) or BACKGROUND) for level in survey.levels]
+
+    def settle(self, masks: Sequence[tuple[MaskSurvey, bool]]) -> list[Problem]:
         """Work out what the params leave open, from every mask and whether its photo is healthy."""
-        shares: Counter[str] = Counter()
+        message = self._settle(masks)
+        edges = [level.edge_share for survey, _ in masks for level in self._marked(survey)]
+        self.usual_edge = sum(edges) / max(1, len(masks))
+        return [Problem("error", "", message)] if message else []
+
+    def _settle(self, masks: Sequence[tuple[MaskSurvey, bool]]) -> str:
+        shares: dict[str, float] = defaultdict(float)
+        edges: dict[str, float] = defaultdict(float)
         in_healthy: Counter[str] = Counter()
-        stated = set()
-        for path, survey, healthy in masks:
+        stated, is_by_params = set(), False
+        for survey, healthy in masks:
             for level in survey.levels:
-                if meaning := self._stated(path, level):
+                if meaning := self._stated(level):
                     stated.add(meaning)
+                    is_by_params |= meaning not in (BACKGROUND, IGNORE, self._listed(level))
                 else:
-                    shares[level.value] += level.share / len(masks)  # type: ignore[assignment]
+                    shares[level.value] += level.share / len(masks)
+                    edges[level.value] += level.edge_share / len(masks)
                     in_healthy[level.value] += healthy and level.share > 0.5
         values = sorted(shares, key=_brightness)
-        listed = some([f"[{v}] ({shares[v]:.1%})" if "," in v else f"{v} ({shares[v]:.1%})" for v in values], 12)
-        if stated - {BACKGROUND, IGNORE} or (len(values) < 2 and not self.symptom and not stated):
-            if not stated and values and _brightness(values[0]) and not any(in_healthy.values()):
-                self.given[values[0]] = SYMPTOM
-            return []
+        typed = {value: f"[{value}]" if "," in value else value for value in values}
+        listed = some([f"{typed[value]} ({shares[value]:.1%})" for value in values], 12)
+        example = typed[min(values, key=shares.__getitem__)] if values else ""
+        question = (
+            f"the masks hold these values, with their share of the pixels: {listed}. Say which is the symptom "
+            f"with `masks.symptom`, as in --set 'masks.symptom={example}', or give each a meaning in `labels.map`"
+        )
+        if is_by_params or not values:
+            return ""
         if self.symptom:
-            if len(values) < 2:
-                return []
-            message = f"`masks.symptom` is {self.symptom}, which no mask has. Their values are {listed}"
-            return [Problem("error", "", message)]
-        if len(values) == 1 and BACKGROUND in stated and _brightness(values[0]):
-            self.given[values[0]] = SYMPTOM
-        elif len(values) == 2 and (any(in_healthy.values()) or shares[values[0]] > 0.25):
-            background = max(values, key=lambda value: in_healthy[value])
-            self.given[next(value for value in values if value != background)] = SYMPTOM
-        elif len(values) >= 2:
-            message = (
-                f"the masks hold these values, with their share of the pixels: {listed}. Say which is the symptom "
-                "with `masks.symptom`, as in --set 'masks.symptom=[255,0,0]', or give each a meaning in `labels.map`"
-            )
-            return [Problem("error", "", message)]
-        return []
+            absent = f"`masks.symptom` is {self.symptom}, which no mask has. Their values are {listed}"
+            return absent if len(values) > 1 else ""
+        if len(values) == 1:
+            if _brightness(values[0]) and not in_healthy[values[0]] and (not stated or BACKGROUND in stated):
+                self.given[values[0]] = SYMPTOM
+            return ""
+        if len(values) > 2 or not (in_healthy.total() or edges[values[0]] >= MOST_OF_THE_EDGE * sum(edges.values())):
+            return question
+        background = max(values, key=lambda value: in_healthy[value])
+        self.given[next(value for value in values if value != background)] = SYMPTOM
+        return ""
 
 
 def settle_shape_names(drawn: set[str], labels: set[str], meanings: Meanings) -> list[Problem]:
-    """For shapes on photos whose labels are given apart. One name throughout, such as "lesion", means a symptom."""
+    """For marks on photos whose labels are given apart. "lesion", or one name throughout, means a symptom."""
     unknown = sorted(drawn - labels - NOT_DISEASES - set(meanings.given.values()))
-    if len(unknown) == 1 and drawn.isdisjoint(labels - NOT_DISEASES):
-        meanings.given[unknown[0]] = SYMPTOM
-    elif unknown:
-        message = (
-            f"shapes are named {some(unknown, 12)}, which no photo has as a label. Send each to a disease, `symptom`, "
-            f"`background` or `ignore` in `labels.map`, as in --set 'labels.map={{{unknown[0]}: symptom}}'"
-        )
-        return [Problem("error", "", message)]
-    return []
+    is_the_only_name = len(unknown) == 1 and drawn.isdisjoint(labels - NOT_DISEASES)
+    if is_the_only_name or all(map(is_generic, unknown)):
+        meanings.given |= dict.fromkeys(unknown, SYMPTOM)
+        return []
+    message = (
+        f"shapes are named {some(unknown, 12)}, which no photo has as a label. Send each to a disease, `symptom`, "
+        f"`background` or `ignore` in `labels.map`, as in --set 'labels.map={{{unknown[0]}: symptom}}'"
+    )
+    return [Problem("error", "", message)]
+
+
+def label_problems(labels: set[str], meanings: Meanings) -> list[Problem]:
+    """Labels that could mean something else."""
+    problems = []
+    if reserved := labels & NOT_DISEASES - {HEALTHY}:
+        problems.append(Problem("error", "", f"`{min(reserved)}` cannot be a photo's label; rename it in `labels.map`"))
+    for label in sorted(labels - NOT_DISEASES - set(meanings.given.values())):
+        if may_mean_healthy(label):
+            ways = f"--set 'labels.map={{{label}: healthy}}', or {{{label}: {label}}} if it is a disease"
+            problems.append(Problem("error", "", f"`{label}` may mean healthy. Say so in `labels.map`, as in {ways}"))
+        if any({label[: joint.start()], label[joint.end() :]} <= labels for joint in JOINT.finditer(label)):
+            message = f"`{label}` joins two other labels, and is learnt as a third. In a table, put `;` between them"
+            problems.append(Problem("warning", "", message))
+    return problems

@@ -1,4 +1,4 @@
-"""The one place where a photo becomes pixels: upright, RGB, `uint8`."""
+"""The one place where a photo becomes pixels: upright, sRGB, `uint8`."""
 
 import io
 import threading
@@ -10,11 +10,31 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL import (
+    AvifImagePlugin,
+    BmpImagePlugin,
+    ExifTags,
+    Image,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    WebPImagePlugin,
+)
 
-from leafscout.errors import LeafscoutError
+from leafscout.errors import LeafscoutError, file_fault
+from leafscout.photos import colour
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
+SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff"),
+    *(".webp", ".heic", ".heif", ".hif", ".avif", ".bmp"),
+}
+# Images that are not read. Most raw files are TIFFs inside, of which Pillow would decode the thumbnail.
+OTHER_SUFFIXES = {
+    *(".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".raw"),
+    *(".gif", ".jp2", ".jxl", ".psd", ".ppm", ".pgm"),
+}
+NOT_READ = "unreadable: not a JPEG, PNG, TIFF, WebP, HEIC, AVIF or BMP image"
+DAMAGED = "unreadable: the file is damaged or cut short"
 MAX_PIXELS = 250_000_000
 HUGE = 64_000_000  # pixels: above this, photos are decoded one at a time, since each takes gigabytes
 MAX_ASPECT = 30
@@ -49,6 +69,7 @@ READERS = (
     Image.OPEN[WebPImagePlugin.WebPImageFile.format],
     Image.OPEN[BmpImagePlugin.BmpImageFile.format],
     (_LargeTiff, Image.OPEN["TIFF"][1]),
+    Image.OPEN[AvifImagePlugin.AvifImageFile.format],
     (pillow_heif.HeifImageFile, pillow_heif.is_supported),
 )
 
@@ -58,12 +79,12 @@ def read_header(stream: BinaryIO) -> Image.Image:
     start = stream.read(16)
     if not start:
         raise LeafscoutError("unreadable: the file is empty")
-    for read, accepts in READERS:
-        if accepts and accepts(start):
-            stream.seek(0)
-            with suppress(SyntaxError):  # Pillow's word for a damaged header
-                return read(stream, "")
-    raise LeafscoutError("unreadable: not a JPEG, PNG, TIFF, WebP, HEIC or BMP image")
+    readers = [read for read, accepts in READERS if accepts and accepts(start)]
+    for read in readers:
+        stream.seek(0)
+        with suppress(SyntaxError):  # Pillow's word for a header that it cannot use
+            return read(stream, "")
+    raise LeafscoutError("unreadable: the file is damaged, or has more than four bands" if readers else NOT_READ)
 
 
 def _within_limits(image: Image.Image) -> Image.Image:
@@ -106,19 +127,24 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
             yield _within_limits(_from_array(source))
         elif isinstance(source, Image.Image):
             yield _loaded(_within_limits(source))
+        elif isinstance(source, Path) and source.suffix.lower() in OTHER_SUFFIXES:
+            raise LeafscoutError(f"{NOT_READ}; export it as one")
         else:
             # Through a stream: given a name, Pillow maps an uncompressed TIFF without turning it correctly.
             stream = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
             with stream:
                 image = _within_limits(read_header(stream))
+                colour.note_deep_colour(image, stream)
                 with _one_huge_photo if _is_huge(image) else nullcontext(), closing(image):  # which frees its pixels
                     yield image
     except MemoryError:
         raise LeafscoutError("unreadable: there is not enough memory to decode it") from None
-    except FileNotFoundError:
-        raise LeafscoutError("missing: there is no such file") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
-        raise LeafscoutError(f"unreadable: {error}") from None
+    except OSError as error:
+        raise LeafscoutError(file_fault(error) if error.errno else DAMAGED) from None
+    except Image.DecompressionBombError:
+        raise LeafscoutError("unreadable: it is over the limit of 178 megapixels for its format") from None
+    except (SyntaxError, ValueError, EOFError, RuntimeError):
+        raise LeafscoutError(DAMAGED) from None
 
 
 def orientation(image: Image.Image) -> int:
@@ -135,16 +161,6 @@ def turned(image: Image.Image, turn: int) -> Image.Image:
     return image.transpose(TURNS[turn]) if turn in TURNS else image
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        levels = np.asarray(image, np.float32)
-        white = next((top for top in (1, 255, 4095) if levels.max() <= top), 65535)
-        image = Image.fromarray((levels.clip(0, white) * (255 / white)).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
 def pixels_of(image: Image.Image, scale: float = 1) -> np.ndarray:
     """At least `scale` of the full size: a JPEG is decoded at a half, a quarter or an eighth where that will do.
 
@@ -153,8 +169,8 @@ def pixels_of(image: Image.Image, scale: float = 1) -> np.ndarray:
     turn, wanted = orientation(image), scaled_size(image.size, scale)
     image.draft("RGB", wanted)
     factor = min(image.width // wanted[0], image.height // wanted[1]) if _is_huge(image) else 1
-    image = _as_rgb(image)
-    return np.asarray(turned(image.reduce(factor) if factor > 1 else image, turn))
+    image = colour.as_srgb(image, factor)
+    return np.asarray(turned(image, turn))
 
 
 def decode(path: Path, scale: float = 1) -> np.ndarray:

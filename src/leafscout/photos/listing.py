@@ -1,254 +1,190 @@
 """What a path holds: each photo with its label and annotation, from a table, folders or an export."""
 
-import dataclasses
-import functools
 import os
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
-from leafscout.photos import decoding, tables
+from leafscout.params import LabelParams
+from leafscout.photos import images, tables
+from leafscout.photos.attaching import Attacher
+from leafscout.photos.entry import Entry, Listing
+from leafscout.photos.folder_names import says_nothing, split_in
+from leafscout.photos.folder_roles import read_folders
 from leafscout.photos.formats import detection
-from leafscout.photos.formats.drawing import Drawing
-from leafscout.photos.names import Meanings, canonical, printable
-from leafscout.photos.pairing import CONTAINERS, PhotoIndex, folded, is_mask, is_rendering
-from leafscout.photos.problems import Problem, some
-from leafscout.photos.record import HEALTHY
+from leafscout.photos.formats.class_lists import LIST_NAME, ClassList, ClassLists, class_lists_among, read_class_list
+from leafscout.photos.formats.documents import read_text
+from leafscout.photos.inventory import suffix_of, walk
+from leafscout.photos.names import Meanings
+from leafscout.photos.questions import label_by_tags, read_answers
+from leafscout.photos.table_listing import attach_listed, list_table
 
-SPLITS = {"": "", "train": "", "training": "", "val": "", "valid": "", "validation": "", "test": "test", "gate": "gate"}
-PICTURES = "leafscout_pictures"  # the folder that `diagnose` draws in
-NOT_PHOTOS = ("__MACOSX", "@eaDir", PICTURES)
-WORKSPACE_FOLDERS = (
-    *("data/raw", "data/inbox", "data/links", "data/taken"),
-    *("mlartifacts", "models", "reports", "src/leafscout"),
-)
 TABLE_NAMES = ("photos.csv", "photos.tsv", "photos.xlsx")
-
-
-@dataclass(slots=True)
-class Entry:
-    name: str  # within its folder or as its table gives it, with forward slashes
-    path: Path
-    labels: tuple[str, ...] | None = None  # as typed; None where they come from the annotation
-    annotation: Path | None = None
-    drawing: Drawing | None = None  # None for a mask
-    field: str = ""
-    group: str = ""
-    crop: str = ""
-    split: str = ""
-    batch: int = 1
-    fault: str = ""  # why it is left out
-    # Its table names a split other than test, where a blank one would leave a pin as it is.
-    unpins: bool = dataclasses.field(default=False, compare=False)
-
-    def __post_init__(self) -> None:
-        self.name = printable(self.name)
-
-
-def visible_files(folder: Path) -> Iterator[Path]:
-    """Of a workspace that lies among the photos, none of its own copies and results."""
-    seen = set()
-    own: set[Path] = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in NOT_PHOTOS)
-        if "dvc.yaml" in files and os.path.islink(Path(parent, "src", "leafscout")):  # noqa: PTH114
-            own.update(Path(parent, name) for name in WORKSPACE_FOLDERS)
-        folders[:] = [name for name in folders if Path(parent, name) not in own]
-        if real in seen:
-            folders.clear()
-        else:
-            seen.add(real)
-            yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
-
-
-@functools.lru_cache(maxsize=64)
-def _names_in(folder: Path, _changed: int) -> dict[str, list[Path]]:
-    names = defaultdict(list)
-    for path in folder.iterdir():
-        names[folded(path.name)].append(path)
-    return names
-
-
-def _resolve(folder: Path, typed: str) -> Path:
-    """A path as typed on Windows or macOS, whose file systems ignore letter case and the form of accents."""
-    path = Path(os.path.normpath(folder / typed.replace("\\", "/")))
-    if os.path.lexists(path) or path == path.parent:
-        return path
-    parent = _resolve(folder, str(path.parent))
-    names = _names_in(parent, parent.stat().st_mtime_ns) if os.path.isdir(parent) else {}  # noqa: PTH112
-    alike = names.get(folded(path.name), [])
-    return alike[0] if len(alike) == 1 else path
-
-
-def _attach_listed(entries: list[Entry]) -> None:
-    """Read each annotation file that a table names, once."""
-    sharing = defaultdict(list)
-    for entry in entries:
-        if entry.annotation and entry.annotation.suffix.lower() not in decoding.SUFFIXES:
-            sharing[entry.annotation].append(entry)
-    for path, users in sharing.items():
-        try:
-            if (drawings := detection.read_drawings(path)) is None:
-                raise LeafscoutError("is in no annotation format that leafscout reads")
-        except LeafscoutError as error:
-            for entry in users:
-                entry.fault = f"its annotation {path.name}: {error}"
-            continue
-        index = PhotoIndex([entry.path for entry in users])
-        alone = len(drawings) == len(users) == 1
-        for drawing in drawings:
-            if len(found := [0] if alone else index.find(path, drawing.photo)) == 1:
-                users[found[0]].drawing = drawing
-        for entry in users:
-            entry.drawing = entry.drawing or Drawing("")
-
-
-def _row_labels(row: dict[str, str]) -> tuple[str, ...]:
-    label, listed = row.get("label", ""), row.get("all_labels", "").split(";")
-    # In leafscout's own table, which has every column, `all_labels` begins with the label as it was before any edit.
-    is_own_table = row.keys() >= set(tables.COLUMNS)
-    if is_own_table and canonical(label) not in map(canonical, listed):
-        listed = listed[1:]
-    return tuple(name for name in [*label.split(";"), *listed] if name.strip()) if label else ()
-
-
-def table_entries(table: Path, problems: list[Problem]) -> list[Entry]:
-    entries: dict[Path, Entry] = {}
-    rows = tables.read_table(table)
-    if rows and "label" not in rows[0]:
-        problems.append(Problem("error", table.name, "has no `label` column"))
-    for row in rows:
-        where = f"{table.name}, row {row['row']}"
-        if not row["photo"] or "\0" in row["photo"]:
-            problems.append(Problem("left out", where, "names no photo"))
-            continue
-        if (split := canonical(row.get("split", ""))) not in SPLITS:
-            problems.append(Problem("error", where, f"split `{row['split']}` is unknown: use train, test or nothing"))
-        path = _resolve(table.parent, row["photo"])
-        outside = Path(row["photo"]).is_absolute() and not path.is_relative_to(table.parent)
-        entry = Entry(
-            name=(path if outside else Path(os.path.relpath(path, table.parent))).as_posix(),
-            path=path,
-            labels=_row_labels(row),
-            annotation=_resolve(table.parent, row["annotation"]) if row.get("annotation") else None,
-            field=row.get("field", ""),
-            group=row.get("group", ""),
-            crop=row.get("crop", ""),
-            split=SPLITS.get(split, ""),
-            unpins=bool(split) and not SPLITS.get(split),
-            batch=int(row["batch"]) if row.get("batch", "").isdecimal() else 1,
-        )
-        if entries.setdefault(path, entry) != entry:
-            entries[path].fault = f"is listed again in {where}, with other values"
-    return list(entries.values())
-
-
-def _from_table(table: Path, problems: list[Problem]) -> list[Entry]:
-    _attach_listed(entries := table_entries(table, problems))
-    return entries
-
-
-def _attach_found(entries: list[Entry], annotations: list[Path], root: Path, problems: list[Problem]) -> None:
-    index = PhotoIndex([entry.path for entry in entries])
-    doubled = []
-    for path in annotations:
-        name = Path(os.path.relpath(path, root)).as_posix()
-        try:
-            found = [None] if path.suffix.lower() in decoding.SUFFIXES else detection.read_drawings(path) or []
-        except LeafscoutError as error:
-            problems.append(Problem("left out", name, str(error)))
-            for number in index.find(path, ""):
-                entries[number].fault = f"its annotation {name} is unreadable"
-            continue
-        for drawing in found:
-            named = drawing.photo if drawing else ""
-            # A file for one photo is paired by its own name first: photos get renamed, and the inside goes stale.
-            matches = (len(found) == 1 and index.find(path, "")) or index.find(path, named)
-            if len(matches) != 1:
-                cause = f"could be for {some([entries[n].name for n in matches])}" if matches else "has no photo"
-                problems.append(Problem("left out", name, f"the annotation{named and f' of {named}'} {cause}"))
-                continue
-            entry = entries[matches[0]]
-            if entry.annotation and (entry.drawing is None or entry.drawing.shapes or entry.drawing.tags):
-                doubled.append(entry.name)
-            else:
-                entry.annotation, entry.drawing = path, drawing
-    if doubled:
-        message = f"several annotations for {some(sorted(set(doubled)))}; a mask is used, or else the first by name"
-        problems.append(Problem("warning", "", message))
-
-
-def _label_by_folder(entries: list[Entry], root: Path, meanings: Meanings) -> None:
-    """`<label>/` or `<field>/<label>/`, unless the annotations name diseases that the folders do not."""
-    parts = [Path(entry.name).parts[:-1] for entry in entries]
-    folders = [[part for part in row if canonical(part) not in CONTAINERS and part != ".."] for row in parts]
-    names = {meanings.label(row[-1]) for row in folders if row}
-    drawings = [entry.drawing for entry in entries if entry.drawing]
-    drawn = {meanings.shape(name) for d in drawings for name in (*d.tags, *(shape.name for shape in d.shapes))}
-    generic = len(names) > 1 and drawn <= {"symptom", "lesion", "disease", "spot", "background", "ignore"}
-    by_folder = not drawn or generic or bool(names & (drawn | {HEALTHY}))
-    for entry, row, kept in zip(entries, parts, folders, strict=True):
-        entry.split = "test" if "test" in map(canonical, row) else ""
-        if by_folder and kept:
-            entry.labels, entry.field = (kept[-1],), "/".join(kept[:-1])
-        elif not entry.annotation and meanings.label(root.name) == HEALTHY:
-            entry.labels = (HEALTHY,)
-
-
-def _from_folder(folder: Path, only: Path | None, meanings: Meanings, problems: list[Problem]) -> list[Entry]:
-    files = list(visible_files(folder))
-    photos, masks = split_images(files, folder)
-    annotations = [only] if only else masks + [path for path in files if path.suffix.lower() in detection.SUFFIXES]
-    if not photos and annotations:
-        # An export often keeps its photos beside the annotations' folder.
-        beside = (parent / name for parent in folder.parents[:3] for name in ("images", "JPEGImages", "photos"))
-        if images := next(filter(Path.is_dir, beside), None):
-            folder, photos = images.parent, split_images(list(visible_files(images)), images)[0]
-    entries = [Entry(path.relative_to(folder).as_posix(), path) for path in photos]
-    _attach_found(entries, annotations, folder, problems)
-    _label_by_folder(entries, folder, meanings)
-    return entries
-
-
-def split_images(files: list[Path], root: Path) -> tuple[list[Path], list[Path]]:
-    """The photos and the masks among these files."""
-    images = [path for path in files if path.suffix.lower() in decoding.SUFFIXES and not is_rendering(path, root)]
-    jpegs = {os.path.splitext(path)[0] for path in images if path.suffix.lower() != ".png"}  # noqa: PTH122
-    masks = {path for path in images if is_mask(path, root, jpegs)}
-    return [path for path in images if path not in masks], sorted(masks)
+KEPT_TABLE = re.compile(r"photos\.before-\w+\.csv")  # what `add` keeps of a table that the user wrote
+OTHER_TABLES = {".xls", ".ods", ".xlsm"}
+ARCHIVES = {".zip", ".tar", ".gz", ".7z", ".rar"}
+PHOTO_NAME = re.compile(rb"\.(jpe?g|png|tiff?|webp|heic|bmp)\b", re.IGNORECASE)
 
 
 def table_in(folder: Path) -> Path | None:
     return next((path for path in sorted(folder.iterdir()) if path.name.lower() in TABLE_NAMES), None)
 
 
-def unlisted(table: Path, entries: list[Entry]) -> list[Problem]:
-    """The photos in a folder that its table leaves out."""
-    listed = {path for entry in entries for path in (entry.path, entry.annotation)}
-    left = (path for path in split_images(list(visible_files(table.parent)), table.parent)[0] if path not in listed)
-    return [Problem("left out", path.relative_to(table.parent).as_posix(), f"is not in {table.name}") for path in left]
+def name_unlisted(table: Path, listing: Listing, exclude: tuple[str, ...] = ()) -> None:
+    """The files in a folder that its table leaves out."""
+    entries, root = listing.entries, table.parent
+    used = {str(path) for entry in entries for path in (entry.path, entry.annotation)} | {str(table)}
+    unused = [name for name in walk(root, listing, exclude) if f"{root}/{name}" not in used]
+    pictures, others = images.and_other_files(unused)
+    photos, masks = images.sort_images(pictures, root, listing, inspect_all=False)
+    for photo in photos:
+        listing.leave_out(photo.name, f"is not in {table.name}")
+    lists = class_lists_among(root, others)
+    for name in [*(mask.name for mask in masks), *others]:
+        if name not in lists and not KEPT_TABLE.fullmatch(name):
+            listing.not_read(name, f"{table.name} does not name it")
 
 
-def list_photos(source: Path, meanings: Meanings, problems: list[Problem]) -> list[Entry]:
+def _from_table(table: Path, params: LabelParams) -> Listing:
+    listing = Listing()
+    list_table(table, listing)
+    attach_listed(listing.entries, ClassLists())
+    read_answers(listing, Meanings(params), params.question, has_labels=True)
+    return listing
+
+
+def _through_its_table(table: Path, params: LabelParams) -> Listing:
+    listing = _from_table(table, params)
+    name_unlisted(table, listing, params.exclude)
+    rivals = [problem.file for problem in listing.problems if problem.file.lower() in TABLE_NAMES]
+    if set(rivals) - {table.name} and not tables.is_as_written(table):
+        listing.stop(f"{table.name} and {rivals[-1]} could each be the table; give the right one as the path")
+    return listing
+
+
+def _mentions_photos(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return bool(PHOTO_NAME.search(stream.read(100_000).replace(b"\0", b"")))
+    return True
+
+
+def _is_split_list(name: str) -> bool:
+    """Such as darknet's train.txt, or VOC's ImageSets/Main/test.txt."""
+    stem = images.stem_of(name)
+    return suffix_of(name) == ".txt" and ("imagesets/" in name.lower() or bool(says_nothing(stem) and split_in(stem)))
+
+
+def _pin_listed(attacher: Attacher, name: str) -> None:
+    stem = images.stem_of(name)
+    if not (says_nothing(stem) and split_in(stem) == "test"):
+        return
+    for line in filter(None, map(str.strip, read_text(attacher.root / name).splitlines())):
+        matches = attacher.index.find("", line)
+        if len(matches) == 1:
+            attacher.entries[matches[0]].split = "test"
+            attacher.listing.took("test photos", name)
+        elif matches:
+            attacher.listing.stop(f"{name} lists {line} as a test photo, but several photos have that name")
+        else:
+            attacher.listing.not_read(name, f"its line {line}, which is no photo here")
+
+
+def _pin_folder(listing: Listing, classes: ClassList) -> None:
+    folder = "/".join(part for part in classes.test_folder.split("/") if part.strip("."))
+    for entry in listing.entries if folder else ():
+        if f"/{folder}/" in f"/{entry.name}":
+            entry.split = "test"
+            listing.took("test photos", classes.path.name)
+
+
+def _name_other_file(attacher: Attacher, name: str) -> None:
+    suffix = suffix_of(name)
+    if suffix in tables.SUFFIXES | OTHER_TABLES:
+        reason = (
+            "a table is read if it is the path given, or is called photos.csv; it needs `photo` and `label` columns"
+        )
+        attacher.unread(name)
+    elif suffix in detection.SUFFIXES | {".jsonl", ".ndjson"}:
+        reason = "it is in no annotation format that leafscout reads"
+        attacher.unread(name, may_cover_many=_mentions_photos(attacher.root / name))
+    else:
+        reason = "unpack it first" if suffix in ARCHIVES else "it is no photo, annotation or table"
+    attacher.listing.not_read(name, reason)
+
+
+def _attach(attacher: Attacher, masks: list[Entry], others: list[str], given: str) -> None:
+    """`given` is the annotation file that the user chose, if any, which is then the only one."""
+    for name in others:
+        if name != given and _is_split_list(name) and not attacher.index.find(name):
+            _pin_listed(attacher, name)
+        elif given and name != given and suffix_of(name) in detection.SUFFIXES:
+            attacher.listing.not_read(name, f"{given} was given instead")
+            attacher.unread(name, may_cover_many=_mentions_photos(attacher.root / name))
+        elif suffix_of(name) not in detection.SUFFIXES or not attacher.add_document(name, may_pin=not given):
+            _name_other_file(attacher, name)
+    for mask in sorted(masks, key=lambda mask: not mask.inspection or mask.inspection.content == "photo"):
+        if given:
+            attacher.listing.not_read(mask.name, f"{given} was given instead")
+            attacher.unread(mask.name)
+        else:
+            attacher.add_mask(mask)
+    attacher.finish()
+
+
+def _photos_nearby(folder: Path, params: LabelParams) -> tuple[Path, list[str]]:
+    """An export often keeps its photos beside the annotations' folder, as in images/ or train2017/."""
+    for parent in folder.parents[:3]:
+        nearby = [path for path in sorted(parent.glob("*/")) if says_nothing(path.name) and path != folder]
+        names = [f"{path.name}/{name}" for path in nearby for name in walk(path, Listing(), params.exclude)]
+        if pictures := images.and_other_files(names)[0]:
+            return parent, pictures
+    return folder, []
+
+
+def _from_folder(
+    folder: Path, params: LabelParams, given: Path | None = None, classes: ClassList | None = None
+) -> Listing:
+    listing, meanings, root = Listing(), Meanings(params), folder
+    pictures, others = images.and_other_files(walk(folder, listing, params.exclude))
+    listing.entries, masks = images.sort_images(pictures, root, listing)
+    if not listing.entries and (masks or any(suffix_of(name) in detection.SUFFIXES for name in others)):
+        root, pictures = _photos_nearby(folder, params)
+        listing.entries = images.sort_images(pictures, root, Listing())[0]
+        others = [(folder / name).relative_to(root).as_posix() for name in others]
+        masks = [replace(mask, name=mask.path.relative_to(root).as_posix()) for mask in masks]
+    lists = class_lists_among(root, others)
+    for found in [classes] if classes else lists.values():
+        _pin_folder(listing, found)
+    attacher = Attacher(listing, root, ClassLists(classes, list(lists.values())))
+    others = [name for name in others if name not in lists]
+    _attach(attacher, masks, others, given.relative_to(root).as_posix() if given else "")
+    if root != folder:
+        annotated = {entry.folder for entry in listing.entries if entry.annotation or entry.fault}
+        listing.entries = [entry for entry in listing.entries if entry.folder in annotated]
+    read_answers(listing, meanings, params.question)
+    read_folders(listing, root, meanings, params.folders)
+    label_by_tags(listing, meanings)
+    return listing
+
+
+def list_photos(source: Path, params: LabelParams) -> Listing:
     source = Path(os.path.abspath(source))  # noqa: PTH100 (links are left as they are)
     suffix = source.suffix.lower()
     if not source.exists():
         raise LeafscoutError(f"{source}: there is no such file or folder")
     if source.is_dir():
-        if not (table := table_in(source)):
-            return _from_folder(source, None, meanings, problems)
-        entries = _from_table(table, problems)
-        problems += unlisted(table, entries)
-        return entries
+        table = table_in(source)
+        return _through_its_table(table, params) if table else _from_folder(source, params)
+    if LIST_NAME.fullmatch(source.name) and (classes := read_class_list(source)):
+        return _from_folder(source.parent, params, classes=classes)
     if suffix in tables.SUFFIXES:
-        return _from_table(source, problems)
+        return _from_table(source, params)
     if suffix in detection.SUFFIXES:
-        return _from_folder(source.parent, source, meanings, problems)
+        return _from_folder(source.parent, params, given=source)
+    if suffix in images.SUFFIXES:
+        return Listing([Entry(source.name, source, labels=())])
     if suffix in (".yaml", ".yml"):
-        return _from_folder(source.parent, None, meanings, problems)
-    if suffix in decoding.SUFFIXES:
-        return [Entry(source.name, source, labels=())]
+        raise LeafscoutError(f"{source}: expected YOLO's description of a set, with its classes under `names`")
     raise LeafscoutError(f"{source}: expected a photo, a folder, a table (.csv or .xlsx) or an annotation export")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from math import isnan
 from typing import Any
 
 from PIL import ExifTags, Image
@@ -23,7 +24,9 @@ def _text(value: Any) -> str:
 
 
 def _degrees(parts: Any, side: Any) -> float:
-    degrees = sum(float(part) / 60**place for place, part in enumerate(parts))
+    whole, *fractions = map(float, parts)
+    # Beside decimal minutes, some cameras write the seconds as 0/0.
+    degrees = whole + sum(part / 60**place for place, part in enumerate(fractions, 1) if not isnan(part))
     return -degrees if _text(side).upper() in ("S", "W") else degrees
 
 
@@ -37,7 +40,8 @@ def read_capture(image: Image.Image) -> Capture:
         gps = exif.get_ifd(ExifTags.IFD.GPSInfo)
         north = _degrees(gps[Gps.GPSLatitude], gps[Gps.GPSLatitudeRef])
         east = _degrees(gps[Gps.GPSLongitude], gps[Gps.GPSLongitudeRef])
-        # Cameras write zeros when they have no fix.
-        if abs(north) <= 90 and abs(east) <= 180 and (north or east):
+        # With no fix, a camera writes zeros, or its last position marked as void.
+        has_fix = (north or east) and _text(gps.get(Gps.GPSStatus, "")).upper() != "V"
+        if has_fix and abs(north) <= 90 and abs(east) <= 180:
             place = round(north, 7), round(east, 7)
     return Capture(_text(exif.get(Tag.Model, "")), taken, *place)

@@ -1,74 +1,67 @@
-"""Which files are masks, and which photo an annotation belongs to."""
+"""Which photo an annotation belongs to."""
 
+import posixpath
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
 
-from leafscout.photos.names import canonical
+from leafscout.photos.folder_names import landmarks, split_in
+from leafscout.photos.images import MASK_AFFIX, stem_of
+from leafscout.photos.names import canonical, folded
 
-MASK_FOLDERS = {"mask", "masks", "labels", "annotations", "segmentationclass"}
-# Folders that tools make, which name neither a label nor a field.
-CONTAINERS = MASK_FOLDERS | {
-    *("data", "data_annotated", "default", "image", "images", "img", "imgs", "jpegimages", "obj_train_data", "photos"),
-    *("dcim", "test", "train", "train2017", "val", "val2017", "valid", "validation", "unlabeled", "unlabelled"),
-}
-MASK_ENDING = re.compile(r"[_\-. ]mask$", re.IGNORECASE)
-
-
-def _folders(path: Path, root: Path) -> list[str]:
-    return [part.lower() for part in path.parts[len(root.parts) : -1]]
-
-
-def is_rendering(path: Path, root: Path) -> bool:
-    """Pictures of annotations, and instance maps, which exports hold beside the real thing."""
-    return any(name == "segmentationobject" or name.endswith("visualization") for name in _folders(path, root))
-
-
-def is_mask(path: Path, root: Path, other_images: set[str]) -> bool:
-    """`other_images` are the paths, without their endings, of the images that are not PNG."""
-    if MASK_ENDING.search(path.stem) or not MASK_FOLDERS.isdisjoint(_folders(path, root)):
-        return True
-    return path.suffix.lower() == ".png" and str(path.with_suffix("")) in other_images
-
-
-def folded(stem: str) -> str:
-    return unicodedata.normalize("NFC", stem).casefold()
-
-
-def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    return next(
-        (n for n, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]),
-        min(len(first), len(second)),
-    )
-
-
-def _telling(parts: Sequence[str]) -> list[str]:
-    """Folder names from the innermost out, less those that differ between a photo and its annotation."""
-    plain = MASK_FOLDERS | {"images", "jpegimages", "photos"}
-    return [part for part in map(canonical, reversed(parts)) if part not in plain]
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio's
 
 
 class PhotoIndex:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.paths = paths
-        self.by_stem = defaultdict(list)
-        for number, path in enumerate(paths):
-            self.by_stem[folded(path.stem)].append(number)
+    """Over names within one folder, with forward slashes."""
 
-    def find(self, annotation: Path, named: str) -> list[int]:
-        """The photos that fit best the name given inside the annotation or, without one, the annotation's own."""
-        wanted = PurePosixPath(named.replace("\\", "/")) if named else annotation
-        stems = (wanted.stem, MASK_ENDING.sub("", wanted.stem), PurePosixPath(wanted.stem).stem)
-        candidates = next((self.by_stem[folded(stem)] for stem in stems if folded(stem) in self.by_stem), [])
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.by_stem: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, name in enumerate(names):
+            self.by_stem[stem_of(name)][name.rpartition("/")[0]].append(number)
+        self.landmarks = frozenset().union(*(landmarks(name.rpartition("/")[0]) for name in names))
+
+    def _folders_with(self, name: str) -> dict[str, list[int]]:
+        stem, whole = stem_of(name), folded(name.rpartition("/")[2])
+        stems = (stem, whole, MASK_AFFIX.sub("", stem), stem_of(stem), UPLOAD_PREFIX.sub("", stem))
+        return next((self.by_stem[one] for one in stems if one in self.by_stem), {})
+
+    def namesakes(self, name: str) -> list[int]:
+        """In whichever folder."""
+        return [number for numbers in self._folders_with(name.replace("\\", "/")).values() for number in numbers]
+
+    def _required(self, annotation: str, named: str) -> frozenset[str]:
+        """What the photo's folders must be called: as the annotation says, or else as its own are."""
+        if said := landmarks(named.rpartition("/")[0]) & self.landmarks:
+            return said
+        own = landmarks(annotation.rpartition("/")[0])
+        if named and stem_of(named) != stem_of(annotation) and own.isdisjoint(self.landmarks):
+            own = frozenset({canonical(stem_of(annotation)), split_in(stem_of(annotation))})  # instances_val.json
+        return own & self.landmarks
+
+    def find(self, annotation: str, named: str = "") -> list[int]:
+        """The photos that fit best the name given inside the annotation or, without one, the annotation's own.
+
+        A folder that holds photos rules out those of other folders: north/a.xml is never for south/a.jpg.
+        """
+        named = named.replace("\\", "/")
+        wanted, required = named or annotation, self._required(annotation, named)
+        folders = {
+            folder: numbers for folder, numbers in self._folders_with(wanted).items() if required <= landmarks(folder)
+        }
+        candidates = [number for numbers in folders.values() for number in numbers]
         if len(candidates) < 2:
             return candidates
+        file = wanted.rpartition("/")[2]
 
         def fit(number: int) -> tuple[int, int, bool]:
-            path = self.paths[number]
-            inner = _shared(_telling(path.parts[:-1]), _telling(wanted.parts[:-1]))
-            return inner, _shared(path.parts, annotation.parts), path.name in (wanted.name, wanted.stem)
+            name = self.names[number]
+            folder, _, own_file = name.rpartition("/")
+            shared = posixpath.commonpath([f"/{folder}", f"/{annotation}"])
+            is_beside = folder == annotation.rpartition("/")[0] and "/" not in named
+            said = landmarks(folder) == required and (bool(required) or is_beside)
+            return said, len(shared), own_file in (file, file.rpartition(".")[0])
 
         fits = [fit(number) for number in candidates]
         best = max(fits)

@@ -1,13 +1,15 @@
 """What can be wrong with a set of photos."""
 
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from leafscout.errors import LeafscoutError
 
-SHOWN = 20  # of each severity, in a message
+SEVERITIES = ("error", "left out", "warning")
+PARTICULARS = re.compile(r"\S*(\d|\.\w|/)\S*")  # numbers and the names of files
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +25,16 @@ class Problem:
 
 
 def summarise(problems: Sequence[Problem]) -> str:
-    seen: Counter[str] = Counter()
+    """Errors first, and a line for each kind of problem: those that differ only in their names and numbers."""
+    kinds = defaultdict(list)
+    for problem in sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity)):
+        kinds[problem.severity, PARTICULARS.sub("", problem.message) if problem.file else problem].append(problem)
     lines = []
-    for problem in problems:
-        seen[problem.severity] += 1
-        if seen[problem.severity] <= SHOWN:
-            lines.append(str(problem))
-    more = [f"{kind}: {n - SHOWN} more; `leafscout check` lists them all" for kind, n in seen.items() if n > SHOWN]
-    return "\n".join(lines + more)
+    for first, *others in kinds.values():
+        files = list(dict.fromkeys(other.file for other in others if other.file != first.file))
+        also = f"; also {some(files)}" if files else ""
+        lines.append(f"{first} ({1 + len(others)} in all{also})" if others else str(first))
+    return "\n".join(lines)
 
 
 def refuse_errors(problems: Sequence[Problem], source: object) -> None:

@@ -14,12 +14,13 @@ from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import read_header, turned
 from leafscout.photos.formats import masks
 from leafscout.photos.formats.drawing import Drawing, Shape
-from leafscout.photos.names import BACKGROUND, IGNORE
+from leafscout.photos.names import BACKGROUND, IGNORE, canonical
 from leafscout.photos.record import HEALTHY, IGNORED, Region
 
 MAP_SIDE = 2048  # a symptom map is reduced by a whole factor until it fits
 JOINED_WITHIN = 0.01  # of the long side: specks this close are one region
 SPECK = 0.003  # of the long side: a smaller region is dropped, if the photo has larger ones
+WHOLE_FRAME = 0.98  # of its area
 STROKE = 0.005  # of the long side: the width of a line or a point
 
 
@@ -120,18 +121,49 @@ def _paint(layer: np.ndarray, shape: Shape, scale: np.ndarray) -> None:
         cv2.polylines(layer, [np.r_[whole, whole[-1:]]], False, 255, max(2, round(STROKE * max(layer.shape))))
 
 
-def from_drawing(drawing: Drawing, meaning: Callable[[str], str], size_wh: tuple[int, int]) -> Symptoms:
-    """`drawing` is in upright pixels."""
-    found = Symptoms()
+def _extent(shape: Shape) -> float:
+    return float(np.prod(np.ptp(shape.points, axis=0)))
+
+
+def _is_whole_frame(shape: Shape, size_wh: tuple[int, int]) -> bool:
+    if shape.kind != "rectangle" and (shape.kind != "polygon" or len(shape.points) > 5):
+        return False
+    inside = shape.points.clip(0, size_wh)
+    area = np.prod(np.ptp(inside, axis=0)) if shape.kind == "rectangle" else cv2.contourArea(inside.astype(np.float32))
+    return bool(area >= WHOLE_FRAME * np.prod(size_wh))
+
+
+def _layers(named: list[tuple[str, Shape]], size_wh: tuple[int, int]) -> dict[str, np.ndarray]:
+    """The largest shapes first, so that background cuts a hole in a lesion, and a leaf around it does not."""
     step = math.ceil(max(size_wh) / MAP_SIDE)
     map_wh = np.ceil(np.divide(size_wh, step)).astype(int)
-    named = [(name, shape) for shape in drawing.shapes if (name := meaning(shape.name)) not in (BACKGROUND, HEALTHY)]
-    outlined = any(shape.kind != "rectangle" for name, shape in named if name != IGNORE)
-    parts = defaultdict(list)
-    for number, (name, shape) in enumerate(named):
-        parts[name, number if shape.group is None else str(shape.group)].append(shape.points)
-        if outlined:
-            _paint(found.layers.setdefault(name, np.zeros(map_wh[::-1], np.uint8)), shape, map_wh / size_wh)
+    layers: dict[str, np.ndarray] = {}
+    for name, shape in sorted(named, key=lambda pair: -_extent(pair[1])):
+        if name not in (BACKGROUND, HEALTHY):
+            _paint(layers.setdefault(name, np.zeros(map_wh[::-1], np.uint8)), shape, map_wh / size_wh)
+        elif (
+            layers and shape.kind != "linestrip" and (shape.kind != "rectangle" or canonical(shape.name) == BACKGROUND)
+        ):
+            _paint(hole := np.zeros(map_wh[::-1], np.uint8), shape, map_wh / size_wh)
+            for layer in layers.values():
+                layer &= ~hole
+    return layers
+
+
+def from_drawing(drawing: Drawing, meaning: Callable[[str], str], size_wh: tuple[int, int]) -> Symptoms:
+    """`drawing` is in upright pixels. A box around the whole frame names the disease, but does not say where it is."""
+    found, named, parts = Symptoms(), [], defaultdict(list)
+    for number, shape in enumerate(drawing.shapes):
+        name = meaning(shape.name)
+        if name in (BACKGROUND, HEALTHY):
+            named.append((name, shape))
+        elif name != IGNORE and _is_whole_frame(shape, size_wh):
+            found.areas[name] += size_wh[0] * size_wh[1]
+        else:
+            named.append((name, shape))
+            parts[name, number if shape.group is None else str(shape.group)].append(shape.points)
+    if any(shape.kind != "rectangle" for name, shape in named if name not in (BACKGROUND, HEALTHY, IGNORE)):
+        found.layers = _layers(named, size_wh)
     for (name, _), outlines in parts.items():
         points = np.concatenate(outlines)
         margin = (np.ptp(points, axis=0) < 1) * STROKE * max(size_wh) / 2
@@ -141,6 +173,6 @@ def from_drawing(drawing: Drawing, meaning: Callable[[str], str], size_wh: tuple
         if name != IGNORE:
             found.regions.append(Region(name, tuple(np.r_[low, high].round(2).tolist())))
             found.areas[name] += round(np.prod(high - low))
-    if outlined:
-        found.areas = Counter({name: cv2.countNonZero(found.layers[name]) for name in found.areas})
+    for name in found.areas.keys() & found.layers:
+        found.areas[name] = cv2.countNonZero(layer := found.layers[name]) * size_wh[0] * size_wh[1] // layer.size
     return found

@@ -1,11 +1,12 @@
-"""Units: the photos of one plant, together with their copies. No split separates a unit."""
+"""Units: the photos of one plant, together with their copies, variants and bands. No split separates a unit."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from leafscout.photos.listing import Entry
+from leafscout.photos.entry import Entry
 from leafscout.photos.problems import Problem, some
 from leafscout.photos.record import Photo
+from leafscout.photos.shots import shot_of
 
 
 def find_units(
@@ -23,9 +24,12 @@ def find_units(
         problems.append(Problem("warning", "", "every group is in several fields, so each field's groups are its own"))
     joined = DisjointSet(range(len(entries)))
     first: dict[tuple[str, str], int] = {}
+    first_of_shot: dict[str, int] = {}
     for number, entry in enumerate(entries):
         if entry.group:
             joined.merge(first.setdefault((entry.field if restarts else "", entry.group), number), number)
+        if shot := shot_of(entry.name):
+            joined.merge(first_of_shot.setdefault(shot, number), number)
     for pair in copies:
         joined.merge(*pair)
     names = {}

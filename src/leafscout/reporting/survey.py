@@ -10,7 +10,7 @@ from leafscout.diagnosis.inputs import NewPhoto
 from leafscout.diagnosis.model import Model, Request
 from leafscout.diagnosis.results import Diagnosis, Finding
 from leafscout.files import write_json
-from leafscout.photos.listing import PICTURES
+from leafscout.photos.inventory import PICTURES
 from leafscout.photos.tables import table_writer, write_table
 from leafscout.reporting import field_map
 from leafscout.reporting.field_map import Incidence, SurveyRow

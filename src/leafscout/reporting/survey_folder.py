@@ -10,7 +10,7 @@ from filelock import FileLock
 from leafscout.diagnosis.results import COLUMNS
 from leafscout.errors import LeafscoutError
 from leafscout.files import remove
-from leafscout.photos.listing import PICTURES
+from leafscout.photos.inventory import PICTURES
 from leafscout.photos.problems import some
 
 SURVEY_COLUMNS = (*COLUMNS, "visit")

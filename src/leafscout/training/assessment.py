@@ -65,7 +65,7 @@ def trained_on(model: Model, catalog: Catalog) -> set[str]:
     """The names of the photos that the model was trained on, or on a copy of."""
     known = np.load(verified(model.bundle.thumbnails))
     digests = [*model.bundle.trained_on, *(source.picture.file.digest for source in catalog.sources)]
-    pairs = find_copies([*known, *(source.thumbnail for source in catalog.sources)], digests)
+    pairs = find_copies([*known, *(source.inspection.thumbnail for source in catalog.sources)], digests)
     seen = {digests[second] for first, second in pairs if first < len(known) <= second}
     return {source.entry.name for source in catalog.sources if source.picture.file.digest in seen}
 

@@ -15,7 +15,7 @@ from leafscout.lifecycle.tracking.registry import NAME, Registry
 
 SERVING = (
     *("mlflow", "openvino", "numpy", "pandas", "pillow", "pillow-heif", "opencv-python", "pydantic", "threadpoolctl"),
-    *("charset-normalizer", "defusedxml", "ruamel.yaml", "rich"),
+    *("beautifulsoup4", "defusedxml", "ruamel.yaml", "rich"),
 )
 
 

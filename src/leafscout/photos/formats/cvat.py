@@ -1,12 +1,19 @@
 """CVAT's XML for images."""
 
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from leafscout.errors import LeafscoutError
 from leafscout.photos.formats import drawing
-from leafscout.photos.formats.drawing import Drawing, Shape, shape
+from leafscout.photos.formats.drawing import Answer, Drawing, Shape, shape
+
+SHAPES = ("box", "ellipse", "mask", "polygon", "polyline", "points")
+
+
+def _points(element: Element) -> list[list[str]]:
+    return [pair.split(",") for pair in element.attrib["points"].split(";")]
 
 
 def _shape(element: Element) -> Shape:
@@ -24,21 +31,32 @@ def _shape(element: Element) -> Shape:
         counts = [int(count) for count in given["rle"].split(",")]
         inside = drawing.run_lengths(counts, int(given["height"]), int(given["width"]))
         return drawing.bitmap_shape(name, inside, (int(given["left"]), int(given["top"])))
-    if element.tag in ("polygon", "polyline", "points"):
-        kind: drawing.Kind = "polygon" if element.tag == "polygon" else "linestrip"
-        return shape(name, kind, [pair.split(",") for pair in given["points"].split(";")])
-    raise LeafscoutError(f"CVAT's `{element.tag}` shapes are not read; use boxes, polygons or masks")
+    return shape(name, "polygon" if element.tag == "polygon" else "linestrip", _points(element))
+
+
+def _answers(element: Element) -> tuple[Answer, ...]:
+    return drawing.answers_in({entry.get("name"): entry.text for entry in element.findall("attribute")})
+
+
+def _drawing(image: Element) -> Drawing:
+    shapes = []
+    for element in image:
+        if element.tag in SHAPES:
+            is_many = element.tag == "points"
+            parts = drawing.separate_points(element.get("label"), _points(element)) if is_many else [_shape(element)]
+            shapes += [replace(part, answers=_answers(element)) for part in parts]
+    return Drawing(
+        image.attrib["name"],
+        tuple(shapes),
+        drawing.stated_size(image.get("width"), image.get("height")),
+        tags=tuple(tag.attrib["label"] for tag in image.findall("tag")),
+        answers=tuple(answer for tag in image.findall("tag") for answer in _answers(tag)),
+        unread=tuple(f"CVAT's {element.tag}" for element in image if element.tag not in (*SHAPES, "tag")),
+        is_test=image.get("subset", "").lower() == "test",
+    )
 
 
 def read(root: Element) -> list[Drawing]:
     if root.find("track") is not None:
         raise LeafscoutError("this is CVAT's format for video; export as `CVAT for images`")
-    return [
-        Drawing(
-            image.attrib["name"],
-            tuple(_shape(element) for element in image if element.tag != "tag"),
-            drawing.stated_size(image.get("width"), image.get("height")),
-            tags=tuple(tag.attrib["label"] for tag in image.findall("tag")),
-        )
-        for image in root.findall("image")
-    ]
+    return [drawing.record(image.get("name", ""), _drawing, image) for image in root.findall("image")]

@@ -1,7 +1,8 @@
 """What an annotation tool drew on one photo, whatever its format."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,6 +11,14 @@ from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import MAX_PIXELS
 
 Kind = Literal["rectangle", "polygon", "linestrip", "mask"]  # LabelMe's names
+MALFORMED = (KeyError, ValueError, TypeError, IndexError, AttributeError, OverflowError, OSError)
+
+
+class Answer(NamedTuple):
+    """A choice or an attribute, such as `disease: rust` or `quality: blurry`."""
+
+    question: str
+    value: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +28,7 @@ class Shape:
     points: np.ndarray  # n x 2; two opposite corners for a rectangle or a mask
     bitmap: bytes = b""  # a mask's PNG, which fills its corners
     group: object = None  # shapes of one name and group are parts of one region
+    answers: tuple[Answer, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +39,39 @@ class Drawing:
     relative: bool = False  # points are fractions of the photo, not pixels
     tags: tuple[str, ...] = ()  # labels of the whole photo
     model_labelled: bool = False  # a suggestion that nobody has corrected
+    answers: tuple[Answer, ...] = ()  # about the whole photo
+    unread: tuple[str, ...] = ()  # the kinds of marks on it that are not read
+    fault: str = ""  # why its record could not be read
+    is_test: bool = False
+    numbered: bool = False  # its shapes go by numbers, for want of a class list
+
+
+def fault_of(error: Exception) -> str:
+    if isinstance(error, LeafscoutError):
+        return str(error)
+    if isinstance(error, KeyError):
+        return f"unreadable: the entry `{error.args[0]}` is missing"
+    return "unreadable: a value is missing, or is not of the kind that its format requires"
+
+
+def record(photo: object, read: Callable[..., Drawing], *arguments: object) -> Drawing:
+    """One photo's part of a file that covers many. A fault in it costs no other photo."""
+    try:
+        return read(*arguments)
+    except (LeafscoutError, *MALFORMED) as error:
+        return Drawing(str(photo), fault=fault_of(error))
+
+
+def answers_in(attributes: Mapping[Any, Any] | None) -> tuple[Answer, ...]:
+    """Those given in words. A ticked box is an answer by its own name, as in `rust: true`."""
+    answers = []
+    for question, value in (attributes or {}).items():
+        text = str(value or "").strip()
+        if text.lower() == "true":
+            answers.append(Answer("flags", str(question)))
+        elif text.lower() not in ("", "false", "__undefined__") and isinstance(value, str):
+            answers.append(Answer(str(question), text))
+    return tuple(answers)
 
 
 def shape(name: object, kind: Kind, points: Any, group: object = None, bitmap: bytes = b"") -> Shape:
@@ -38,6 +81,10 @@ def shape(name: object, kind: Kind, points: Any, group: object = None, bitmap: b
     if name is None or not str(name).strip():
         raise LeafscoutError("a shape has no name")
     return Shape(str(name), kind, array, bitmap, group)
+
+
+def separate_points(name: object, points: Any) -> list[Shape]:
+    return [shape(name, "linestrip", point) for point in shape(name, "linestrip", points).points]
 
 
 def bitmap_shape(name: object, inside: np.ndarray, origin_xy: tuple[float, float] = (0, 0)) -> Shape:

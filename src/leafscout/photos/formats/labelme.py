@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,27 @@ import numpy as np
 from leafscout.errors import LeafscoutError
 from leafscout.files import text_digest
 from leafscout.photos.decoding import MAX_PIXELS, read_header
-from leafscout.photos.formats.drawing import Drawing, Kind, Shape, bitmap_shape, ellipse, shape, stated_size
+from leafscout.photos.formats.drawing import (
+    Drawing,
+    Kind,
+    Shape,
+    answers_in,
+    bitmap_shape,
+    ellipse,
+    separate_points,
+    shape,
+    stated_size,
+)
 
 MODEL_FLAG = "model_labelled"
 KINDS: dict[str, Kind] = {
     "rectangle": "rectangle",
     "polygon": "polygon",
     "oriented_rectangle": "polygon",
+    "rotation": "polygon",  # X-AnyLabeling's turned box
+    "quadrilateral": "polygon",
     "line": "linestrip",
     "linestrip": "linestrip",
-    "point": "linestrip",
-    "points": "linestrip",
 }
 
 
@@ -33,9 +44,20 @@ def _shape(entry: dict[str, Any]) -> Shape:
         if image.width * image.height > MAX_PIXELS:
             raise LeafscoutError(f"the mask shape `{name}` is over the limit of 250 megapixels")
         return bitmap_shape(name, np.asarray(image.convert("L")), tuple(np.floor(np.min(points, axis=0))))
+    if kind == "point":
+        return shape(name, "linestrip", points, entry.get("group_id"))
+    if kind == "rectangle" and len(points) > 2:  # X-AnyLabeling gives all four corners
+        points = [np.min(points, axis=0), np.max(points, axis=0)]
     if kind not in KINDS:
         raise LeafscoutError(f"the shape type `{kind}` is unknown")
     return shape(name, KINDS[kind], points, entry.get("group_id"))
+
+
+def _shapes(entry: dict[str, Any]) -> list[Shape]:
+    is_many = entry.get("shape_type") == "points"
+    parts = separate_points(entry["label"], entry["points"]) if is_many else [_shape(entry)]
+    answers = answers_in(entry.get("flags")) + answers_in(entry.get("attributes"))
+    return [replace(part, answers=answers) for part in parts] if answers else parts
 
 
 def _fingerprint(document: dict[str, Any]) -> str:
@@ -49,7 +71,7 @@ def read(document: dict[str, Any]) -> list[Drawing]:
     untouched = bool(flags.get(MODEL_FLAG)) and document.get("suggested") in (None, _fingerprint(document))
     drawing = Drawing(
         photo=document.get("imagePath") or "",
-        shapes=tuple(_shape(entry) for entry in document["shapes"]),
+        shapes=tuple(part for entry in document["shapes"] for part in _shapes(entry)),
         size_wh=stated_size(document.get("imageWidth"), document.get("imageHeight")),
         tags=tuple(name for name, ticked in flags.items() if ticked and name != MODEL_FLAG),
         model_labelled=untouched,

@@ -1,36 +1,18 @@
-"""YOLO text files, with boxes or polygons, and the class lists that go with them."""
+"""YOLO text files, with boxes or polygons."""
 
-import functools
 import re
 from pathlib import Path
 
-from ruamel.yaml import YAML
+import numpy as np
 
 from leafscout.errors import LeafscoutError
+from leafscout.photos.formats.class_lists import ClassList
 from leafscout.photos.formats.documents import read_text
-from leafscout.photos.formats.drawing import Drawing, shape
+from leafscout.photos.formats.drawing import Drawing, Shape, shape
 
-CLASS_LISTS = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "class_names.txt")
 SLACK = 0.5  # a coordinate further outside the photo than this is in other units
-
-
-def _names_in(path: Path) -> dict[int, str]:
-    if path.suffix not in (".yaml", ".yml"):
-        return dict(enumerate(line.strip() for line in read_text(path).strip().splitlines()))
-    names = YAML(typ="safe").load(read_text(path))["names"]
-    return {int(key): str(name) for key, name in (names.items() if isinstance(names, dict) else enumerate(names))}
-
-
-_cached_names = functools.lru_cache(maxsize=16)(lambda path, _changed: _names_in(path))
-
-
-def class_names(annotation: Path) -> dict[int, str]:
-    """From the nearest class list, up to three folders above the annotation."""
-    for folder in annotation.parents[:3]:
-        for name in CLASS_LISTS:
-            if (path := folder / name).is_file():
-                return _cached_names(path, path.stat().st_mtime_ns)
-    return {}
+APART = 0.1  # of the photo
+POSE = "this is YOLO's format for poses, which is not read; export boxes or polygons"
 
 
 def looks_like(path: Path) -> bool:
@@ -40,22 +22,46 @@ def looks_like(path: Path) -> bool:
     return not start or re.match(rb"\d+(\.0*)?[ \t]+-?[\d.]", start) is not None
 
 
-def read(path: Path) -> list[Drawing]:
-    names, shapes = class_names(path), []
+def _is_pose(values: list[float]) -> bool:
+    """A box and then points in it. In a polygon, the "width and height" would be one more point among the others."""
+    if (len(values) - 4) % 3 == 0 and set(values[6::3]) <= {0, 1, 2} and 2 in values[6::3]:
+        return True  # each point with its visibility
+    if len(values) % 2:
+        return False
+    points = np.reshape(values, (-1, 2))
+    inside = (np.abs(points - points[0]) <= points[1] / 2 + 1e-3).all(axis=1)
+    return bool(inside[2:].all() and not inside[1] and np.abs(points[1] - points[0]).max() > APART)
+
+
+def _shape(name: str, values: list[float]) -> Shape:
+    if len(values) > 5 and _is_pose(values):
+        raise LeafscoutError(POSE)
+    if len(values) > 4 and len(values) % 2:
+        raise LeafscoutError("its last column is a confidence or a track's id, so it is a model's prediction, no label")
+    if len(values) < 4:
+        raise LeafscoutError("expected a class and then a box or a polygon")
+    if min(values) < -SLACK or max(values) > 1 + SLACK:
+        raise LeafscoutError("coordinates must be fractions of the photo, from 0 to 1")
+    if len(values) > 4:
+        return shape(name, "polygon", values)
+    x, y, width, height = values
+    return shape(name, "rectangle", [x - width / 2, y - height / 2, x + width / 2, y + height / 2])
+
+
+def read(path: Path, classes: ClassList | None) -> list[Drawing]:
+    shapes = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip():
             continue
-        index, *values = map(float, line.split())
-        if names and index not in names:
-            raise LeafscoutError(f"line {number}: class {index:g} is not in the class list")
-        if len(values) != 4 and (len(values) < 6 or len(values) % 2):
-            raise LeafscoutError(f"line {number}: expected a class and then a box or a polygon")
-        if min(values) < -SLACK or max(values) > 1 + SLACK:
-            raise LeafscoutError(f"line {number}: coordinates must be fractions of the photo, from 0 to 1")
-        name = names.get(int(index), f"{index:g}")
-        if len(values) == 4:
-            x, y, width, height = values
-            shapes.append(shape(name, "rectangle", [x - width / 2, y - height / 2, x + width / 2, y + height / 2]))
-        else:
-            shapes.append(shape(name, "polygon", values))
-    return [Drawing("", tuple(shapes), relative=True)]
+        try:
+            index, *values = map(float, line.split())
+            if classes and classes.has_keypoints:
+                raise LeafscoutError(POSE)
+            if classes and f"{index:g}" not in classes.names:
+                raise LeafscoutError(f"class {index:g} is not in {classes.path.name}")
+            shapes.append(_shape(classes.names[f"{index:g}"] if classes else f"{index:g}", values))
+        except ValueError:
+            raise LeafscoutError(f"line {number}: expected numbers, with a point for decimals") from None
+        except LeafscoutError as error:
+            raise LeafscoutError(f"line {number}: {error}") from None
+    return [Drawing("", tuple(shapes), relative=True, numbered=not classes)]
