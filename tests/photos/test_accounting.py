@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import pytest
 
 from leafscout.diagnosis.inputs import new_photos
@@ -63,6 +64,9 @@ def test_a_sets_own_name_labels_none_of_its_photos(tmp_path):
 TWO_READINGS = {
     "plants in labels": ("healthy/p1/a.jpg rust/p1/a.jpg", {}, "labels.folders=label/group", "healthy rust"),
     "a label in a label": ("rust/a.jpg rust/late/a.jpg", {}, "labels.folders=label", "rust rust"),
+    "folders beside a label": ("healthy/a.jpg x/mild/a.jpg", {}, "labels.folders=label", "healthy x"),
+    "fields in diseases": ("rust/north/a.jpg scab/north/a.jpg", {}, "labels.folders=label/field", "rust scab"),
+    "batches": ("batch1/a.jpg", {"batch1/a.png": box_mask()}, "labels.folders=skip", "diseased"),
     "folder or shape": (
         "healthy/a.jpg north/a.jpg",
         {"north/a.json": outlined("rust")},
@@ -72,10 +76,10 @@ TWO_READINGS = {
     "a typo": ("helthy/a.jpg rust/a.jpg", {}, "labels.map={helthy: healthy}", "healthy rust"),
     "a synonym": ("normal/a.jpg rust/a.jpg", {}, "labels.map={normal: normal}", "normal rust"),
     "no class list": ("a.jpg", {"a.txt": yolo_row(0, BOX)}, "labels.map={0: healthy}", "healthy"),
-    "a tag or a shape": (
+    "two tags": (
         "a.jpg",
-        {"a.json": outlined("halo", flags={"rust": True})},
-        "labels.map={halo: symptom}",
+        {"a.json": labelme(flags={"sunny": True, "rust": True})},
+        "labels.map={sunny: ignore}",
         "rust",
     ),
     "two questions": (
@@ -135,6 +139,17 @@ BAD_RECORDS = {
     "json-min": {"min.json": [{"image": "a.jpg", "id": 1, "choice": "rust"}], "b.json": outlined("rust")},
     "unknown format": {"other.json": [{"file": "a.jpg", "class": "rust"}], "b.json": outlined("rust")},
     "another table": {"_classes.csv": "filename, rust\na.jpg, 1", "b.json": outlined("rust")},
+    "an array": {"masks/a.npy": "", "b.json": outlined("rust")},
+    "skipped": {
+        "a.json": {"data": {"image": "a.jpg"}, "annotations": [{"was_cancelled": True}]},
+        "b.json": outlined("rust"),
+    },
+    "two opinions": {
+        "all.json": [
+            {"data": {"image": "a.jpg"}, "annotations": [{"result": [studio_box("rust", BOX)]}, {"result": []}]}
+        ],
+        "b.json": outlined("rust"),
+    },
     "brush export": {"task-1-annotation-1-by-1-tag-rust-0.png": box_mask(), "b.json": outlined("rust")},
 }
 
@@ -257,3 +272,33 @@ def test_check_says_where_it_took_the_labels_fields_and_splits_from(tmp_path):
     files = {f"{field}/a.json": outlined("rust") for field in ("north", "south/test")}
     output = leafscout(laid_out(tmp_path, "north/a.jpg south/test/a.jpg", files), "check", ".", status=1)
     assert "Took labels from the annotations; fields from the folders; and test photos from the folders." in output
+
+
+def test_a_tag_that_contradicts_its_folder_or_its_shapes_costs_the_photo(tmp_path):
+    files = {"healthy/a.json": labelme(flags={"rust": True}), "b.json": outlined("rust", flags={"scab": True})}
+    found = catalog(laid_out(tmp_path, "healthy/a.jpg b.jpg rust/c.jpg", files))
+    assert "b.jpg: contradiction: tagged scab, but its shapes mark rust" in messages(found)
+    assert ([photo.name for photo in found.photos], messages(found).count("contradiction")) == (["rust/c.jpg"], 2)
+
+
+def test_a_dot_in_a_name_is_no_extension(tmp_path):
+    assert labels_in(laid_out(tmp_path, "plot.jpg", {"plot.2.json": outlined("rust")})) == {"plot.jpg": ""}
+
+
+@pytest.mark.parametrize("folder", ["label_0", "to_label", "ground truth plots"])
+def test_a_photo_is_no_mask_for_its_folders_name(tmp_path, folder):
+    laid_out(tmp_path, "rust/a.jpg", {f"{folder}/a.png": texture(0)})
+    assert len(catalog(tmp_path).photos) == 2
+
+
+@pytest.mark.parametrize("name", ["out2/a.jpg", "out2/a.png"])
+@pytest.mark.parametrize("mask", [box_mask(value=(160, 0, 0)), cv2.GaussianBlur(box_mask(), (31, 31), 8)])
+def test_a_soft_or_lossy_mask_is_no_photo_whatever_its_folder(tmp_path, name, mask):
+    save(laid_out(tmp_path, "img/a.jpg") / name, mask)
+    assert name not in labels_in(tmp_path)
+
+
+@pytest.mark.parametrize("text", ["healthy\nrust", "healthy, rust", "1: rust\n0: healthy"])
+def test_any_list_of_classes_can_be_given_as_the_path(tmp_path, text):
+    laid_out(tmp_path, "a.jpg", {"a.txt": yolo_row(1, BOX), "krankheiten.txt": text})
+    assert labels_in(tmp_path / "krankheiten.txt") == {"a.jpg": "rust"}

@@ -11,16 +11,12 @@ from leafscout.photos.formats import detection
 from leafscout.photos.formats.class_lists import ClassLists
 from leafscout.photos.formats.drawing import Drawing
 from leafscout.photos.images import stem_of
-from leafscout.photos.names import canonical, printable
+from leafscout.photos.names import printable
 from leafscout.photos.pairing import PhotoIndex
 from leafscout.photos.problems import some
 
 BRUSH_EXPORT = re.compile(r"task-\d+-annotation-\d+")
 BRUSH_ADVICE = "Label Studio's PNG export does not say which photo a mask is for; export as JSON, which has the strokes"
-
-
-def _marks(drawing: Drawing) -> set[str]:
-    return {canonical(name) for name in (*drawing.tags, *(shape.name for shape in drawing.shapes))}
 
 
 class Attacher:
@@ -60,8 +56,9 @@ class Attacher:
             self.for_any_photo.append(mask.name)
         elif not (entry := self._photo_for(mask.name, "", matches)):
             return
-        elif is_picture and entry.annotation:
-            self.listing.not_read(mask.name, "named as a mask, but it is a picture, and the photo has an annotation")
+        elif is_picture:
+            self.listing.not_read(mask.name, f"it is named as the mask of {entry.name}, but looks like a photo")
+            entry.doubt = f"{mask.name} is not read"
         elif entry.annotation and not entry.drawing:
             self.two_masks.append(f"{self._name_of(entry.annotation)} and {mask.name}")
         else:
@@ -74,9 +71,9 @@ class Attacher:
         earlier = entry.drawing
         if drawing.fault:
             entry.fault = f"its annotation in {name}: {drawing.fault}"
-        elif not (earlier and entry.annotation and (_marks(earlier) or earlier.answers)):
+        elif not (earlier and entry.annotation and earlier.names):
             entry.annotation, entry.drawing = self.root / name, drawing
-        elif _marks(drawing) in (set(), _marks(earlier)) and drawing.answers in ((), earlier.answers):
+        elif drawing.names in (set(), earlier.names):
             self.listing.not_read(name, f"for {entry.name}, {self._name_of(entry.annotation)} gives the same labels")
         else:
             both = f"{self._name_of(entry.annotation)} and {name}"
@@ -99,6 +96,8 @@ class Attacher:
             return False
         # A file for one photo is paired by its own name first: photos get renamed, and the inside goes stale.
         by_own_name = self.index.find(shown) if len(drawings) == 1 else []
+        if len(by_own_name) > 1 and drawings[0].photo:  # a.jpg and a.png
+            by_own_name = [number for number in self.index.find(shown, drawings[0].photo) if number in by_own_name]
         is_test, paired = may_pin and not by_own_name and split_in(stem_of(shown)) == "test", 0
         for drawing in drawings:
             if drawing.fault and not drawing.photo:

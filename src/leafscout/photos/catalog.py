@@ -11,6 +11,7 @@ from leafscout.photos.conventions import MaskValues, drawn_unturned, label_probl
 from leafscout.photos.copies import find_copies
 from leafscout.photos.entry import Entry, Listing
 from leafscout.photos.formats import masks
+from leafscout.photos.images import is_surely_a_mask
 from leafscout.photos.inspection import in_threads, inspect
 from leafscout.photos.labelling import UNNAMED_DISEASE, Source, labelled, stated_labels
 from leafscout.photos.listing import list_photos
@@ -41,6 +42,16 @@ def _open(entry: Entry) -> Source:
         except LeafscoutError as error:
             raise LeafscoutError(f"its mask {entry.annotation.name}: {error}") from None
     return source
+
+
+def _without_masks(sources: list[Source], listing: Listing) -> list[Source]:
+    """A table that was made from a listing of its folder has the masks among its photos."""
+    kept = [source for source in sources if not is_surely_a_mask(source.entry.name, source.inspection)]
+    if not kept:
+        return sources
+    for name in sorted({source.entry.name for source in sources} - {source.entry.name for source in kept}):
+        listing.leave_out(name, "is listed as a photo, but looks like a mask; give it under `annotation`")
+    return kept
 
 
 def _line_up(sources: list[Source]) -> None:
@@ -122,7 +133,8 @@ def read_catalog(path: Path, params: Params) -> Catalog:
             continue
         sources.append(opened)
         for kind in dict.fromkeys(entry.drawing.unread if entry.drawing else ()):
-            listing.not_read(entry.name, f"{kind} on this photo")
+            listing.not_read(entry.name, kind)
+    sources = _without_masks(sources, listing)
     _line_up(sources)
     problems += (unsettled := _settle(sources, meanings, values))
 

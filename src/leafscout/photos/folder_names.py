@@ -7,7 +7,7 @@ from leafscout.photos.names import canonical, words_of
 
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "trainval"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "val"),
     **dict.fromkeys(("test", "testing", "holdout"), "test"),
 }
 MASK_WORDS = {"mask", "label", "annotation", "segmentation", "segmentationclass", "seg", "gt", "truth", "groundtruth"}
@@ -30,10 +30,12 @@ PLAIN_WORDS = {
         "ann",
         "input",
     ),
+    *("unsorted", "unclassified", "misc"),
     *MASK_WORDS,
     *SPLIT_WORDS,
 }
 CAMERA_FOLDER = re.compile(r"[1-9]\d\d(?=.*[A-Z_])[A-Z0-9_]{5}")  # as in 100CANON
+NUMBERED_PLACE = re.compile(r"(batch|task|job|part|day|week|visit|field|site|block|plot|row|plant)_?\d+")
 DATE = re.compile(r"(19|20)\d\d([-_. ]?\d\d[-_. ]?\d\d)?|\d\d?[-_. ]\d\d?[-_. ](19|20)\d\d")
 
 
@@ -71,4 +73,5 @@ def landmarks(folder: str) -> frozenset[str]:
 
 @functools.lru_cache(maxsize=4096)
 def is_for_masks(folder: str) -> bool:
-    return any(not MASK_WORDS.isdisjoint(_singulars(part)) for part in folder.split("/"))
+    words = {part: set(_singulars(part)) for part in folder.split("/")}
+    return any("mask" in found or (says_nothing(part) and found & MASK_WORDS) for part, found in words.items())

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leafscout.photos.entry import Entry, Listing
-from leafscout.photos.folder_names import DATE, landmarks, own_names
-from leafscout.photos.names import Meanings, canonical, is_generic, words_of
+from leafscout.photos.folder_names import DATE, NUMBERED_PLACE, landmarks, own_names
+from leafscout.photos.names import Meanings, canonical, is_generic, sounds_like_a_disease, words_of
 from leafscout.photos.problems import Problem, some
 from leafscout.photos.record import HEALTHY
 
@@ -44,14 +44,35 @@ def _ask(listing: Listing, finding: str, examples: str) -> None:
     listing.stop(f"{finding}. Say what each level of folders is with `labels.folders`, as in {examples}")
 
 
+def _may_be_the_label(roles: dict[Names, Roles], meanings: Meanings) -> list[str]:
+    """Folders that were taken for fields, but are labels elsewhere, lie beside labels, or are named like diseases."""
+    inside, beside = defaultdict(set), defaultdict(set)
+    for found in filter(None, roles.values()):
+        outer, label = tuple(filter(None, found["field"].split("/"))), meanings.label(found["label"])
+        beside[outer].add(label)
+        for depth in range(1, len(outer) + 1):
+            inside[outer[:depth]].add(label)
+    labels = {HEALTHY}.union(*beside.values())
+    doubtful = []
+    for (*parent, name), held in inside.items():
+        siblings = beside.get(tuple(parent), set())
+        sounds_like_one = (
+            sounds_like_a_disease(name) and not any(map(sounds_like_a_disease, held)) and HEALTHY not in held
+        )
+        if meanings.label(name) in labels or (siblings and siblings.isdisjoint(held)) or sounds_like_one:
+            doubtful.append(name)
+    return sorted(doubtful)
+
+
 def _from_folders_alone(listing: Listing, paths: set[Names], meanings: Meanings) -> dict[Names, Roles]:
     roles = {names: _innermost_as_label(names) for names in paths}
     labels = {meanings.label(found["label"]) for found in roles.values() if found}
-    outer = {meanings.label(name) for found in roles.values() for name in found.get("field", "").split("/")}
-    if both := sorted(outer & (labels | {HEALTHY}) - {""}):
-        finding = f"`{both[0]}` looks like a label, but has folders inside it, which could be the labels too"
-        _ask(listing, finding, "--set labels.folders=label, or label/field, or label/group")
-    elif len(labels) > 1 and HEALTHY not in labels:
+    if doubtful := _may_be_the_label(roles, meanings):
+        finding = f"the label could be `{doubtful[0]}`, or the folders inside it"
+        _ask(listing, finding, "--set labels.folders=label, or label/field, label/group or field/label")
+    elif places := sorted(filter(NUMBERED_PLACE.fullmatch, labels)):
+        _ask(listing, f"the folders {some(places)} would be labels", "--set labels.folders=field, or skip, or label")
+    elif len(labels) > 1 and HEALTHY not in labels and not all(map(sounds_like_a_disease, labels)):
         message = f"the labels come from the folders, and none is healthy: {some(sorted(labels))}"
         listing.problems.append(Problem("warning", "", f"{message}. If they are not labels, set `labels.folders`"))
     return roles

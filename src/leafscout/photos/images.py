@@ -8,7 +8,7 @@ from pathlib import Path
 from leafscout.photos import decoding
 from leafscout.photos.entry import Entry, Listing
 from leafscout.photos.folder_names import is_for_masks
-from leafscout.photos.inspection import Content, in_threads, inspect
+from leafscout.photos.inspection import Content, Inspection, in_threads, inspect
 from leafscout.photos.inventory import suffix_of
 from leafscout.photos.names import folded
 from leafscout.photos.shots import shot_of
@@ -16,8 +16,10 @@ from leafscout.photos.shots import shot_of
 SUFFIXES = decoding.SUFFIXES | decoding.OTHER_SUFFIXES
 MASK_WORD = r"(masks?|seg|segmentation|gt|labels?|ann|annotation|binary)"
 MASK_AFFIX = re.compile(rf"[_\-. ]{MASK_WORD}$|^{MASK_WORD}[_\-. ]", re.IGNORECASE)
-# Pictures of annotations, and maps of instances, which VOC's and LabelMe's exports hold beside the real thing.
-RENDERING = re.compile(r"(^|/)(segmentationobject|[^/]*visualization)/|(^|/)[^/]+_json/(img|label(_viz)?)\.png$", re.I)
+# Pictures of annotations, and maps of instances, which exports hold beside the real thing.
+RENDERING = re.compile(
+    r"(^|/)(segmentationobject|[^/]*visualization|overlays?)/|_overlay\.\w+$|_json/(img|label(_viz)?)\.png$", re.I
+)
 LOSSLESS = (".png", ".tif", ".tiff", ".bmp")
 
 
@@ -37,6 +39,17 @@ def and_other_files(names: Iterable[str]) -> tuple[list[str], list[str]]:
 
 def _shown(image: Entry) -> Content:
     return image.inspection.content if image.inspection else "photo"
+
+
+def is_surely_a_mask(name: str, inspection: Inspection | None) -> bool:
+    """A JPEG that looks like one may be a flash photo at night."""
+    return bool(inspection and inspection.content == "mask" and suffix_of(name) in LOSSLESS)
+
+
+def stems_for(name: str) -> tuple[str, ...]:
+    """What the photo of this annotation could be called: a.json, a.jpg.json and a_mask.png are all for a.jpg."""
+    stem = stem_of(name)
+    return stem, MASK_AFFIX.sub("", stem), stem_of(stem) if suffix_of(stem) in SUFFIXES else stem
 
 
 def _is_named_as_mask(image: Entry) -> bool:
@@ -77,9 +90,7 @@ def sort_images(
             namesakes[stem_of(image.name)].append(image)
 
     def others_of(image: Entry) -> list[Entry]:
-        stem = stem_of(image.name)
-        stems = {stem, MASK_AFFIX.sub("", stem), stem_of(stem)}
-        return [other for one in stems for other in namesakes.get(one, ()) if other is not image]
+        return [other for one in set(stems_for(image.name)) for other in namesakes.get(one, ()) if other is not image]
 
     def is_suspect(image: Entry) -> bool:
         suffix = suffix_of(image.name)
@@ -87,14 +98,11 @@ def sort_images(
         return is_beside or _is_named_as_mask(image)
 
     def is_mask(image: Entry) -> bool:
-        content, is_lossless = _shown(image), suffix_of(image.name) in LOSSLESS
         if _is_named_as_mask(image):
-            return content != "photo" or bool(others_of(image))
-        if content == "mask" and is_lossless:
+            return _shown(image) != "photo" or bool(others_of(image))
+        if is_surely_a_mask(image.name, image.inspection):
             return True
-        # A JPEG in black and white may be a flash photo at night, and a PNG of few colours a drawing.
-        may_be_one = content == "mask" or (content == "plain" and is_lossless)
-        return may_be_one and any(_shown(other) == "photo" for other in others_of(image))
+        return _shown(image) != "photo" and any(_shown(other) == "photo" for other in others_of(image))
 
     suspects = images if inspect_all else list(filter(is_suspect, images))
     found = in_threads(inspect, [image.path for image in suspects], "Reading photos")

@@ -21,13 +21,13 @@ from leafscout.photos.record import Picture
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Content = Literal["photo", "mask", "plain"]  # a plain image could be either: it is blank, or of a few colours
-LOSSLESS = ("PNG", "TIFF", "BMP", "WEBP")
+Content = Literal["photo", "mask", "plain"]  # a plain image could be either: a drawing, or soft grey on black
+LOSSLESS = ("PNG", "TIFF", "BMP")
 FEW_COLOURS, MANY_COLOURS = 32, 256
 FLAT = 0.9  # in a mask of many colours, at least this share of the pixels is the same as the next
-SHADED = 0.002  # a photo has at least this share of its frame in areas of a middle shade
-PURE = 0.5  # a mask has at least this share of its frame in pure black or white
-AREA = np.ones((5, 5), np.uint8)  # wider than a smoothed edge
+SHADED = 0.002  # a photo has at least this share of its frame in shaded areas
+PURE = 0.3  # a mask with soft edges has at least this share of its frame in pure black or white
+AREA = np.ones((5, 5), np.uint8)  # wider than a soft edge
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +40,21 @@ class Inspection:
     is_one_band: bool
 
 
-def _content(pixels: np.ndarray, image: Image.Image) -> Content:
-    colours = Image.fromarray(pixels).getcolors(MANY_COLOURS) if image.format in LOSSLESS else None
+def _content(pixels: np.ndarray, is_lossless: bool, is_one_band: bool) -> Content:
+    colours = Image.fromarray(pixels).getcolors(MANY_COLOURS) if is_lossless else None
     if colours and (len(colours) <= FEW_COLOURS or np.mean(pixels[:, 1:] == pixels[:, :-1]) > FLAT):
         has_grey = any(len(set(colour)) == 1 for _, colour in colours)  # type: ignore[arg-type]
         return "mask" if has_grey else "plain"
-    brightest = cv2.max(cv2.max(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    if cv2.countNonZero(cv2.erode(cv2.inRange(brightest, 32, 223), AREA)) > SHADED * brightest.size:
+    pure = cv2.inRange(pixels, (0, 0, 0), (2, 2, 2)) | cv2.inRange(pixels, (253, 253, 253), (255, 255, 255))
+    if cv2.countNonZero(pure) < PURE * pure.size:
         return "photo"
-    pure = np.count_nonzero(brightest <= 2) + np.count_nonzero(pixels.min(axis=2) >= 253)
-    is_blank = np.ptp(brightest) < 32
-    return "mask" if pure > PURE * brightest.size and not is_blank else "plain"
+    # What is left is paint if it is flat, and a leaf on black or white if it is shaded.
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    inside = cv2.erode(~pure & cv2.inRange(grey, 16, 239), AREA) > 0
+    shaded = np.count_nonzero(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, AREA[:3, :3])[inside] > 2)
+    if shaded <= max(SHADED * pure.size, np.count_nonzero(inside) / 2):
+        return "mask"
+    return "plain" if is_one_band else "photo"
 
 
 def inspect(path: Path) -> Inspection:
@@ -58,7 +62,7 @@ def inspect(path: Path) -> Inspection:
         size, turn, camera = upright_size(image), orientation(image), read_capture(image).camera
         is_one_band = image.mode[0] in "LIF"
         pixels = pixels_of(image, 3 * THUMBNAIL_SIDE / min(size))
-        content = _content(pixels, image)
+        content = _content(pixels, image.format in LOSSLESS, is_one_band)
     return Inspection(Picture(File.at(path), size), camera, turn, thumbnail(pixels), content, is_one_band)
 
 

@@ -25,7 +25,8 @@ TABLE_NAMES = ("photos.csv", "photos.tsv", "photos.xlsx")
 KEPT_TABLE = re.compile(r"photos\.before-\w+\.csv")  # what `add` keeps of a table that the user wrote
 OTHER_TABLES = {".xls", ".ods", ".xlsm"}
 ARCHIVES = {".zip", ".tar", ".gz", ".7z", ".rar"}
-PHOTO_NAME = re.compile(rb"\.(jpe?g|png|tiff?|webp|heic|bmp)\b", re.IGNORECASE)
+SIDECARS = {".xmp", ".aae", ".mov", ".mp4", ".thm"}  # that cameras put beside a photo
+SIGN_OF_LABELS = re.compile(rb'\.(jpe?g|png|tiff?|webp|heic|bmp)\b|"(bbox|segmentation|points|polygon)"', re.IGNORECASE)
 
 
 def table_in(folder: Path) -> Path | None:
@@ -64,9 +65,9 @@ def _through_its_table(table: Path, params: LabelParams) -> Listing:
     return listing
 
 
-def _mentions_photos(path: Path) -> bool:
+def _may_hold_labels(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as stream:
-        return bool(PHOTO_NAME.search(stream.read(100_000).replace(b"\0", b"")))
+        return bool(SIGN_OF_LABELS.search(stream.read(100_000).replace(b"\0", b"")))
     return True
 
 
@@ -108,9 +109,13 @@ def _name_other_file(attacher: Attacher, name: str) -> None:
         attacher.unread(name)
     elif suffix in detection.SUFFIXES | {".jsonl", ".ndjson"}:
         reason = "it is in no annotation format that leafscout reads"
-        attacher.unread(name, may_cover_many=_mentions_photos(attacher.root / name))
+        attacher.unread(name, may_cover_many=_may_hold_labels(attacher.root / name))
+    elif suffix in (".yaml", ".yml"):
+        reason = "it is not valid YAML with classes under `names`"
     else:
-        reason = "unpack it first" if suffix in ARCHIVES else "it is no photo, annotation or table"
+        reason = "unpack it first" if suffix in ARCHIVES else "it is no photo, annotation or table that leafscout reads"
+        if suffix not in SIDECARS:
+            attacher.unread(name, may_cover_many=False)
     attacher.listing.not_read(name, reason)
 
 
@@ -121,7 +126,7 @@ def _attach(attacher: Attacher, masks: list[Entry], others: list[str], given: st
             _pin_listed(attacher, name)
         elif given and name != given and suffix_of(name) in detection.SUFFIXES:
             attacher.listing.not_read(name, f"{given} was given instead")
-            attacher.unread(name, may_cover_many=_mentions_photos(attacher.root / name))
+            attacher.unread(name, may_cover_many=_may_hold_labels(attacher.root / name))
         elif suffix_of(name) not in detection.SUFFIXES or not attacher.add_document(name, may_pin=not given):
             _name_other_file(attacher, name)
     for mask in sorted(masks, key=lambda mask: not mask.inspection or mask.inspection.content == "photo"):
@@ -158,7 +163,7 @@ def _from_folder(
     for found in [classes] if classes else lists.values():
         _pin_folder(listing, found)
     attacher = Attacher(listing, root, ClassLists(classes, list(lists.values())))
-    others = [name for name in others if name not in lists]
+    others = [name for name in others if name not in lists and not (classes and root / name == classes.path)]
     _attach(attacher, masks, others, given.relative_to(root).as_posix() if given else "")
     if root != folder:
         annotated = {entry.folder for entry in listing.entries if entry.annotation or entry.fault}
@@ -177,8 +182,10 @@ def list_photos(source: Path, params: LabelParams) -> Listing:
     if source.is_dir():
         table = table_in(source)
         return _through_its_table(table, params) if table else _from_folder(source, params)
-    if LIST_NAME.fullmatch(source.name) and (classes := read_class_list(source)):
-        return _from_folder(source.parent, params, classes=classes)
+    may_list_classes = LIST_NAME.fullmatch(source.name) or (suffix == ".txt" and not _is_split_list(source.name))
+    if may_list_classes and (classes := read_class_list(source)):
+        folder = Path(os.path.normpath(source.parent / classes.root))
+        return _from_folder(folder if folder.is_dir() else source.parent, params, classes=classes)
     if suffix in tables.SUFFIXES:
         return _from_table(source, params)
     if suffix in detection.SUFFIXES:

@@ -30,6 +30,11 @@ SYMPTOM_WORDS = {
     *("symptom", "symptomatic", "lesion", "spot", "pustule", "disease", "diseased", "infected", "infection", "sick"),
     *("unhealthy", "damage", "damaged", "defect", "affected", "area", "region", "roi", "object", "foreground", "mask"),
 }
+# Only ever a reason to ask: a disease may be called anything.
+DISEASE_WORDS = {
+    *("rust", "blight", "mildew", "spot", "rot", "mosaic", "scab", "mold", "mould", "wilt", "virus", "canker", "smut"),
+    *("anthracnose", "miner", "blast", "blotch", "curl", "scorch", "streak", "septoria", "cercospora", "fusarium"),
+}
 
 
 def printable(name: str) -> str:
@@ -68,6 +73,10 @@ def is_generic(name: str) -> bool:
     """Such as "lesions" or "diseased area"."""
     words = words_of(name)
     return bool(words) and all(word.removesuffix("s") in SYMPTOM_WORDS for word in words)
+
+
+def sounds_like_a_disease(name: str) -> bool:
+    return any(word.removesuffix("s") in DISEASE_WORDS or word in DISEASE_WORDS for word in words_of(name))
 
 
 def may_mean_healthy(label: str) -> bool:

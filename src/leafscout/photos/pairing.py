@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from leafscout.photos.folder_names import landmarks, split_in
-from leafscout.photos.images import MASK_AFFIX, stem_of
+from leafscout.photos.images import stem_of, stems_for
+from leafscout.photos.inventory import suffix_of
 from leafscout.photos.names import canonical, folded
 
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio's
@@ -23,8 +24,9 @@ class PhotoIndex:
         self.landmarks = frozenset().union(*(landmarks(name.rpartition("/")[0]) for name in names))
 
     def _folders_with(self, name: str) -> dict[str, list[int]]:
-        stem, whole = stem_of(name), folded(name.rpartition("/")[2])
-        stems = (stem, whole, MASK_AFFIX.sub("", stem), stem_of(stem), UPLOAD_PREFIX.sub("", stem))
+        file = folded(name.rpartition("/")[2])
+        has_suffix = suffix_of(file)[1:2].isalpha()  # and so not the id plot.2
+        stems = (file, *stems_for(file), UPLOAD_PREFIX.sub("", stem_of(file))) if has_suffix else (file,)
         return next((self.by_stem[one] for one in stems if one in self.by_stem), {})
 
     def namesakes(self, name: str) -> list[int]:

@@ -6,26 +6,32 @@ from dataclasses import replace
 
 from leafscout.photos.entry import Entry, Listing
 from leafscout.photos.formats.drawing import Answer, Drawing
-from leafscout.photos.names import SYMPTOM, Meanings, canonical, is_generic, words_of
+from leafscout.photos.names import SYMPTOM, Meanings, canonical, is_generic, sounds_like_a_disease, words_of
 from leafscout.photos.problems import some
 from leafscout.photos.record import HEALTHY
 
 NO_QUESTION = "none"  # in `labels.question`
 ABOUT_DISEASE = {"disease", "diseases", "diagnosis", "pathogen", "pest", "pathology", "disorder", "stress"}
 NOT_ABOUT_WHICH = {"severity", "level", "stage", "score", "grade", "confidence", "present", "has"}
-UNNAMED_QUESTIONS = {"choice", "choices", "label", "labels", "class", "category", "tag", "flags", "taxonomy"}
+UNNAMED_QUESTIONS = {"choice", "choices", "label", "labels", "class", "category", "tag", "flags", "taxonomy", "type"}
 # Tags and answers about the picture or the work, never about the plant.
-REMARKS = {
-    *("blurry", "blurred", "blur", "sharp", "dark", "overexposed", "underexposed", "out_of_focus", "bad_quality"),
-    *("occluded", "truncated", "difficult", "iscrowd", "reviewed", "checked", "done", "verified", "unsure"),
+REMARK_WORDS = {
+    *("blurry", "blurred", "blur", "sharp", "focus", "overexposed", "underexposed", "quality", "duplicate", "skip"),
+    *("occluded", "truncated", "difficult", "iscrowd", "review", "reviewed", "check", "checked", "verified", "todo"),
+    *("done", "unsure", "uncertain"),
 }
 
 
-def _answers_by_question(drawings: Sequence[Drawing]) -> dict[str, set[str]]:
+def _is_remark(name: str, meanings: Meanings) -> bool:
+    is_about_the_picture = canonical(name) == "dark" or not REMARK_WORDS.isdisjoint(words_of(name))
+    return is_about_the_picture and canonical(name) not in meanings.given
+
+
+def _answers_by_question(drawings: Sequence[Drawing], meanings: Meanings) -> dict[str, set[str]]:
     found = defaultdict(set)
     for drawing in drawings:
         for answer in (*drawing.answers, *(answer for shape in drawing.shapes for answer in shape.answers)):
-            if canonical(answer.value) not in REMARKS:
+            if not _is_remark(answer.value, meanings):
                 found[canonical(answer.question)].add(answer.value)
     return found
 
@@ -59,7 +65,7 @@ def _answered(drawing: Drawing, questions: Sequence[str], meanings: Meanings) ->
     def values(answers: Sequence[Answer]) -> list[str]:
         chosen = [answer.value for answer in answers if canonical(answer.question) in questions]
         chosen = [value for value in chosen if not is_generic(value)] or chosen
-        return [value for value in chosen if canonical(value) not in REMARKS or canonical(value) in meanings.given]
+        return [value for value in chosen if not _is_remark(value, meanings)]
 
     shapes = []
     for shape in drawing.shapes:
@@ -75,7 +81,7 @@ def _answered(drawing: Drawing, questions: Sequence[str], meanings: Meanings) ->
 def _drop_remarks(listing: Listing, marked: Sequence[Entry], meanings: Meanings) -> None:
     for entry in marked:
         tags = entry.drawing.tags if entry.drawing else ()
-        remarks = [tag for tag in tags if canonical(tag) in REMARKS and canonical(tag) not in meanings.given]
+        remarks = [tag for tag in tags if _is_remark(tag, meanings)]
         if entry.drawing and remarks:
             listing.not_read(entry.name, f"its tag `{remarks[0]}`, which is no label")
             entry.drawing = replace(entry.drawing, tags=tuple(tag for tag in tags if tag not in remarks))
@@ -86,7 +92,7 @@ def read_answers(listing: Listing, meanings: Meanings, setting: str | None, has_
     marked = [entry for entry in listing.entries if entry.drawing]
     _drop_remarks(listing, marked, meanings)
     drawings = [entry.drawing for entry in marked if entry.drawing]
-    if not (asked := _answers_by_question(drawings)):
+    if not (asked := _answers_by_question(drawings, meanings)):
         return
     names = {shape.name for drawing in drawings for shape in drawing.shapes}
     drawn = {meanings.shape(name) for name in names if meanings.names_a_disease(name)}
@@ -108,25 +114,42 @@ def read_answers(listing: Listing, meanings: Meanings, setting: str | None, has_
             entry.drawing = entry.drawing and _answered(entry.drawing, used, meanings)
 
 
-def label_by_tags(listing: Listing, meanings: Meanings) -> None:
-    """A tag names the disease where the shapes only mark it, as a `lesion` does."""
-    drawings = [entry.drawing for entry in listing.entries if entry.drawing]
+def _ask_about_tags(listing: Listing, drawings: Sequence[Drawing], meanings: Meanings) -> None:
+    """A tag that only ever goes with another name may be a second disease, or a remark, or the disease itself."""
     drawn = {meanings.shape(shape.name) for drawing in drawings for shape in drawing.shapes}
-    clashes: dict[str, str] = {}
-    for entry in listing.entries:
-        drawing = entry.drawing
-        if entry.labels is not None or not drawing or drawing.model_labelled:
-            continue
-        tags = [tag for tag in drawing.tags if meanings.names_a_disease(tag)]
-        named = [shape.name for shape in drawing.shapes if meanings.names_a_disease(shape.name)]
-        if tags and not named:
-            entry.labels = tuple(tag for tag in drawing.tags if tag in tags or meanings.label(tag) == HEALTHY)
-            listing.took("labels", "the annotations")
-        elif named:
-            clashes |= {canonical(tag): canonical(named[0]) for tag in tags if meanings.shape(tag) not in drawn}
-    if clashes:
-        tag, name = min(clashes.items())
+    alone, with_another = set(), {}
+    for drawing in drawings:
+        tags = {canonical(tag) for tag in drawing.tags if meanings.names_a_disease(tag)}
+        shapes = {canonical(shape.name) for shape in drawing.shapes if meanings.names_a_disease(shape.name)}
+        for tag in tags:
+            if others := (tags | shapes) - {tag}:
+                with_another[tag] = min(others)
+            else:
+                alone.add(tag)
+    settled = alone | drawn | meanings.given.keys()
+    if unknown := sorted(tag for tag in with_another if tag not in settled and not sounds_like_a_disease(tag)):
+        tag = unknown[0]
         listing.stop(
-            f"photos tagged {some(sorted(clashes))} have shapes named otherwise, such as {name}. Say which is the "
-            f"disease in `labels.map`, as in --set 'labels.map={{{name}: symptom}}' or 'labels.map={{{tag}: ignore}}'"
+            f"the tags {some(unknown)} always go with another name, such as {with_another[tag]}. Say what each is in "
+            f"`labels.map`, as in --set 'labels.map={{{tag}: ignore}}', or {{{tag}: {tag}}} if it is a disease"
         )
+
+
+def label_by_tags(listing: Listing, meanings: Meanings) -> None:
+    """A tag names the disease, and a shape such as `lesion` then only marks it."""
+    tagged = [(entry, entry.drawing) for entry in listing.entries if entry.drawing and not entry.drawing.model_labelled]
+    _ask_about_tags(listing, [drawing for entry, drawing in tagged if entry.labels is None], meanings)
+    in_folders = {HEALTHY, *(meanings.label(name) for entry in listing.entries for name in entry.labels or ())}
+    for entry, drawing in tagged:
+        tags = [tag for tag in drawing.tags if meanings.names_a_disease(tag) or meanings.label(tag) == HEALTHY]
+        said = set(map(meanings.label, tags))
+        drawn = {meanings.shape(shape.name) for shape in drawing.shapes}
+        diseases = sorted(name for name in drawn if meanings.names_a_disease(name) and sounds_like_a_disease(name))
+        if entry.labels:
+            if said & in_folders and meanings.label(entry.labels[0]) not in said:
+                entry.fault = f"contradiction: in the folder {entry.labels[0]}, but tagged {tags[0]}"
+        elif said and diseases and said.isdisjoint(drawn):
+            entry.fault = f"contradiction: tagged {tags[0]}, but its shapes mark {some(diseases)}"
+        elif said - {HEALTHY} and not said <= drawn:
+            entry.labels = tuple(tags)
+            listing.took("labels", "the annotations")

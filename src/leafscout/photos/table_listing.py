@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
@@ -45,6 +46,11 @@ def _ends_alike(first: Sequence[str], second: Sequence[str]) -> bool:
     return first[-shared:] == second[-shared:]
 
 
+def _as_id(name: str) -> str:
+    """A spreadsheet drops a number's leading zeros, and pandas adds decimals."""
+    return number[1] if (number := re.fullmatch(r"0*(\d+)(\.0+)?", name)) else name
+
+
 def _locate(folder: Path, typed: Sequence[str], suffixes: set[str]) -> dict[str, list[Path]]:
     """The files that each cell of a column could mean.
 
@@ -63,10 +69,12 @@ def _locate(folder: Path, typed: Sequence[str], suffixes: set[str]) -> dict[str,
         if suffix_of(name) in suffixes and folder / name not in found:
             file = folded(name.rpartition("/")[2])
             by_name[file].append(name)
-            by_name[file.rpartition(".")[0]].append(name)
+            by_name[_as_id(file.rpartition(".")[0])].append(name)
     for cell in lost:
         *parents, file = folded(cell).replace("\\", "/").removeprefix("./").split("/")
-        names = [name for name in by_name[file] if _ends_alike([*parents, ""], [*folded(name).split("/")[:-1], ""])]
+        names = [
+            name for name in by_name[_as_id(file)] if _ends_alike([*parents, ""], [*folded(name).split("/")[:-1], ""])
+        ]
         deepest = max((min(name.count("/"), len(parents)) for name in names), default=0)
         names = [name for name in names if min(name.count("/"), len(parents)) == deepest]
         located[cell] = [folder / name for name in names] or located[cell]

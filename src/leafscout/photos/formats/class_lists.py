@@ -15,7 +15,7 @@ from leafscout.photos.names import canonical
 
 LIST_NAME = re.compile(r"(.*\.(ya?ml|names|labels)|.*(class|label|name|categor)[a-z]*\.txt|_classes\.csv)", re.I)
 CVAT_ROW = re.compile(r"(.+):(\d+,\d+,\d+):.*")  # labelmap.txt: a name and its colour
-ROBOFLOW_ROW = re.compile(r"(\d+)\s*,\s*(.+)")  # _classes.csv: a pixel value and its name
+NUMBERED_ROW = re.compile(r"(\d+)\s*[,:\s]\s*(.+)")  # as in Roboflow's _classes.csv
 NOT_A_NAME = re.compile(r"\d+(\.0*)?\s+-?[\d.]+\s.*|.*\.(jpe?g|png)\b.*", re.I)  # a YOLO row, or a photo
 BACKGROUND_NAMES = {"background", "bg", "unlabeled", "unlabelled"}
 LEVELS_UP = 4
@@ -28,6 +28,7 @@ class ClassList:
     by_colour: bool = False
     has_keypoints: bool = False
     test_folder: str = field(default="", compare=False)
+    root: str = field(default="", compare=False)  # the set's folder, from the list's own
 
     @property
     def is_for_masks(self) -> bool:
@@ -44,7 +45,16 @@ def _from_yaml(path: Path, text: str) -> ClassList | None:
     test = document.get("test")
     is_held_out = isinstance(test, str) and test not in (document.get("train"), "null")
     listed = {str(int(number)): str(name) for number, name in numbered}
-    return ClassList(path, listed, has_keypoints="kpt_shape" in document, test_folder=test if is_held_out else "")
+    test_folder = test if is_held_out else ""
+    return ClassList(path, listed, False, "kpt_shape" in document, test_folder, str(document.get("path", "")))
+
+
+def _from_lines(lines: list[str]) -> dict[str, str]:
+    rows = [NUMBERED_ROW.fullmatch(line) for line in lines]
+    if all(rows):
+        return {str(int(row[1])): row[2] for row in rows if row}
+    names = lines[0].split(",") if len(lines) == 1 else [line for line in lines if line != "__ignore__"]  # LabelMe's -1
+    return {str(number): name.strip() for number, name in enumerate(names)}
 
 
 def read_class_list(path: Path) -> ClassList | None:
@@ -55,13 +65,12 @@ def read_class_list(path: Path) -> ClassList | None:
             return _from_yaml(path, text)
         lines = [line.strip() for line in text.strip().splitlines() if not line.startswith("#")]
         if path.suffix.lower() == ".csv":
-            values = {row[1]: row[2] for row in map(ROBOFLOW_ROW.fullmatch, lines) if row}
+            values = {row[1]: row[2] for row in map(NUMBERED_ROW.fullmatch, lines) if row}
             return ClassList(path, values) if text.lower().startswith("pixel value") else None
         if colours := {canonical(row[2]): row[1] for row in map(CVAT_ROW.fullmatch, lines) if row}:
             return ClassList(path, colours, by_colour=True)
         if lines and not any(map(NOT_A_NAME.fullmatch, lines)):
-            names = [line for line in lines if line != "__ignore__"]  # LabelMe's, which is -1
-            return ClassList(path, {str(number): name for number, name in enumerate(names)})
+            return ClassList(path, _from_lines(lines))
     return None
 
 

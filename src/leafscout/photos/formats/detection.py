@@ -17,6 +17,8 @@ def _from_json(document: Any) -> list[Drawing] | None:
         return labelme.read(document)
     if isinstance(document, dict) and {"images", "annotations"} <= document.keys():
         return coco.read(document)
+    if isinstance(document, dict) and {"data", "annotations"} <= document.keys():
+        return label_studio.read([document])
     records = list(document.values()) if isinstance(document, dict) else document
     keys = set(records[0]) if isinstance(records, list) and records and isinstance(records[0], dict) else set()
     if isinstance(document, list) and "data" in keys:

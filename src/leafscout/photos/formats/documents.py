@@ -29,9 +29,10 @@ def within_limit(path: Path) -> Path:
 def read_text(path: Path) -> str:
     from bs4 import UnicodeDammit
 
-    decoded = UnicodeDammit(within_limit(path).read_bytes(), user_encodings=["utf-8", WINDOWS])
+    # The library would report an empty file as undecodable.
+    decoded = UnicodeDammit(within_limit(path).read_bytes() or b"\n", user_encodings=["utf-8", WINDOWS])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    is_garbled = encoding == WINDOWS and GARBLED.search(text)
+    is_garbled = decoded.contains_replacement_characters or (encoding == WINDOWS and GARBLED.search(text))
     if is_garbled or not encoding.startswith(("utf", WINDOWS)) or "\0" in text[:4]:
         raise LeafscoutError("not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return text

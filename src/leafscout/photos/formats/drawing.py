@@ -9,6 +9,7 @@ import numpy as np
 
 from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import MAX_PIXELS
+from leafscout.photos.names import canonical
 
 Kind = Literal["rectangle", "polygon", "linestrip", "mask"]  # LabelMe's names
 MALFORMED = (KeyError, ValueError, TypeError, IndexError, AttributeError, OverflowError, OSError)
@@ -44,6 +45,13 @@ class Drawing:
     fault: str = ""  # why its record could not be read
     is_test: bool = False
     numbered: bool = False  # its shapes go by numbers, for want of a class list
+
+    @property
+    def names(self) -> set[str]:
+        """All that it says, as against where."""
+        answers = [*self.answers, *(answer for shape in self.shapes for answer in shape.answers)]
+        said = (*self.tags, *(shape.name for shape in self.shapes), *(answer.value for answer in answers))
+        return set(map(canonical, said))
 
 
 def fault_of(error: Exception) -> str:

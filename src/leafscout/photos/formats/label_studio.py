@@ -72,10 +72,7 @@ def _answers(result: dict[str, Any]) -> list[Answer]:
     return [Answer(result.get("from_name", "choice"), str(choice)) for choice in chosen]
 
 
-def _drawing(task: dict[str, Any]) -> Drawing:
-    done = [entry for entry in task.get("annotations", []) if not entry.get("was_cancelled")]
-    # The one marked as ground truth, or else the latest.
-    results = max(done[::-1], key=lambda entry: bool(entry.get("ground_truth")))["result"] if done else []
+def _read_results(name: str, results: list[dict[str, Any]]) -> Drawing:
     regions = defaultdict(list)  # a region's outline, name and choices are results with one id
     for number, result in enumerate(results):
         if "value" in result:
@@ -93,7 +90,20 @@ def _drawing(task: dict[str, Any]) -> Drawing:
             answers += said
         else:
             unread.append(f"Label Studio's {parts[0]['type']}")
-    return Drawing(_photo_name(task), tuple(shapes), size, answers=tuple(answers), unread=tuple(unread))
+    return Drawing(name, tuple(shapes), size, answers=tuple(answers), unread=tuple(unread))
+
+
+def _drawing(task: dict[str, Any]) -> Drawing:
+    """Of several annotations, the one marked as ground truth; or the latest, if they name the same things."""
+    name, given = _photo_name(task), task.get("annotations", [])
+    done = [entry for entry in given if not entry.get("was_cancelled")]
+    if not done:
+        return Drawing(name, unread=("a task skipped in Label Studio",) if given else ())
+    trusted = [entry for entry in done if entry.get("ground_truth")] or done
+    drawings = [_read_results(name, entry["result"]) for entry in trusted]
+    if any(one.names != drawings[-1].names for one in drawings):
+        raise LeafscoutError("its annotations disagree; mark one as the ground truth")
+    return drawings[-1]
 
 
 def read(tasks: list[dict[str, Any]]) -> list[Drawing]:
