@@ -224,6 +224,6 @@ def measure_sets(bench: Bench, params: Params) -> tuple[list[Photo], dict[str, M
 
 
 def gate(bench: Bench) -> dict[str, tuple[int, int]]:
-    """The gate's constants were chosen on seeds below 1,000."""
+    """The gate's rules were chosen on seeds below 2,000."""
     params = parse_params(params_text("standard", [COFFEE]))
-    return tally(simulate(*measure_sets(bench, params), params, range(1000, 1050)))
+    return tally(simulate(*measure_sets(bench, params), params, range(2000, 2050)))

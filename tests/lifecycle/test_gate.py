@@ -197,6 +197,12 @@ def test_a_swapped_batch_does_not_judge_the_model_that_learnt_it():
     assert (found.promoted, "On 30 photos" in found.reason, "look swapped" in found.reason) == ([], True, True)
 
 
+@pytest.mark.parametrize(("mistakes", "promoted"), [(1, False), (12, True)])
+def test_a_model_that_learnt_a_doubted_batch_needs_a_clear_lead(mistakes, promoted):
+    found = ruling(OLD + SWAPPED, model(OLD, wrong("healthy", "rust", mistakes), NEW), model(OLD + SWAPPED))
+    assert (bool(found.promoted), "no clear lead" in found.reason) == (promoted, not promoted)
+
+
 def test_the_gate_set_takes_whole_new_plants_once():
     old = [record(f"o{n}", "rust") for n in range(20)]
     new = [record(f"n{n}", ["healthy", "rust"][n // 20], f"plant{n // 2}", batch=2) for n in range(40)]

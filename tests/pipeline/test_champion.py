@@ -139,6 +139,12 @@ def test_a_new_store_learns_the_champion_and_a_second_workspace_there_keeps_its_
     assert shown(*store.values(), f"leafscout-{Workspace(other).identity()}")[0] == first
 
 
+def test_a_model_that_an_emptied_store_numbers_afresh_goes_by_that_number(moved):
+    (moved / "mlflow.db").unlink()
+    assert leafscout(moved, "promote", "champion").startswith("Version 1 is the champion")
+    assert in_use(moved) == f"champion (version 1) {digests(moved)[1]}"
+
+
 def test_a_lost_or_garbled_log_is_an_error_and_not_another_model(moved):
     log = Workspace(moved).decisions
     log.write_text(f"<<<<<<< HEAD\n{log.read_text()}")

@@ -31,6 +31,7 @@ class Contest:
     old: Answers
     new: Answers
     params: PromotionParams
+    has_learnt_doubt: bool = False  # the new model was trained on a batch that contradicts the others
 
     @cached_property
     def photos(self) -> list[Photo]:
@@ -104,9 +105,15 @@ class Contest:
             return f"These photos cannot rule out a loss of {-self.gap.low:.2f} of macro F1."
         return ""
 
-    def _doubtful_corrections(self) -> str:
-        """Wrong labels would speak for the model that has learnt them, so only a clear lead settles it."""
-        if _is_lopsided(self.disputed, self.borne_out) and self._gap(self.photos, imagined=1).low <= 0:
+    @property
+    def has_clear_lead(self) -> bool:
+        return self._gap(self.photos, imagined=1).low > 0
+
+    def _doubtful_labels(self) -> str:
+        """Wrong labels harm a model more than a few photos can show, so only a clear lead settles it."""
+        if self.has_learnt_doubt and not self.has_clear_lead:
+            return "It has learnt from a batch that contradicts the others, and has no clear lead."
+        if _is_lopsided(self.disputed, self.borne_out) and not self.has_clear_lead:
             return (
                 f"Of {len(self.corrected)} changed labels, the earlier model sides with the old one in "
                 f"{len(self.disputed)} and with the new one in {len(self.borne_out)}, and this model has no clear lead."
@@ -151,5 +158,5 @@ class Contest:
 
     def objection(self) -> str:
         """Why the new model may not replace the old one; empty if it may."""
-        checks = self._too_few, self._loss, self._doubtful_corrections, self._hidden_loss, self._more_misses
+        checks = self._too_few, self._loss, self._doubtful_labels, self._hidden_loss, self._more_misses
         return next(filter(None, (check() for check in checks)), "")

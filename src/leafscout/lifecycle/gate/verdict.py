@@ -62,8 +62,7 @@ def _unproven_batches(photos: Sequence[Photo], champion: ModelAnswers) -> dict[i
     return dict(sorted(batches.items()))
 
 
-def _against(photos: Sequence[Photo], old: Answers, new: Answers, params: PromotionParams) -> CropRuling:
-    contest = Contest(photos, old, new, params)
+def _against(contest: Contest) -> CropRuling:
     if objection := contest.objection():
         return CropRuling(False, False, _sentences(objection, contest.facts))
     return CropRuling(True, contest.gap.difference >= 0, contest.facts)
@@ -75,6 +74,7 @@ def _judge_crop(
     challenger: Answers,
     best: Answers | None,
     params: PromotionParams,
+    doubted: Sequence[Photo],
 ) -> CropRuling:
     if champion and champion.model.predictor == challenger.model.predictor:
         return CropRuling(True, False, "It diagnoses as the champion does.")
@@ -82,23 +82,32 @@ def _judge_crop(
         return CropRuling(False, False, "It does no better than guessing.")
     if not champion:
         return CropRuling(True, True, "The crop is new.")
-    ruling = _against(photos, champion, challenger, params)
+    has_learnt_doubt = any(photo.digest in challenger.taught for photo in doubted)
+    ruling = _against(Contest(photos, champion, challenger, params, has_learnt_doubt))
     if not ruling.passes or not best or best.model.predictor == champion.model.predictor:
         return ruling
-    second = _against(photos, best, challenger, params)
+    second = _against(Contest(photos, best, challenger, params))
     if second.passes:
         return CropRuling(True, second.is_best, ruling.reason)
     return CropRuling(False, False, f"It falls short of the best champion so far. {second.reason}")
 
 
-def _without_doubted_batches(photos: Sequence[Photo], champion: ModelAnswers) -> tuple[list[Photo], list[str]]:
-    """Wrong labels would speak for the model that has learnt them. Also returns why each batch is doubted."""
-    doubts, doubted = [], set()
+class Doubts(NamedTuple):
+    trusted: list[Photo]  # all but the doubted batches, whose labels would speak for the model that has learnt them
+    doubted: dict[str, list[Photo]]  # by crop, where the doubt is about that crop
+    reasons: list[str]
+
+
+def _doubts(photos: Sequence[Photo], champion: ModelAnswers) -> Doubts:
+    doubted: dict[str, list[Photo]] = defaultdict(list)
+    reasons, left_out = [], set()
     for number, batch in _unproven_batches(photos, champion).items():
-        if doubt := contradiction(batch, photos, champion):
-            doubts.append(f"Batch {number} of data/raw/photos.csv is no part of the comparison, as {doubt}.")
-            doubted |= {photo.name for photo in batch}
-    return [photo for photo in photos if photo.name not in doubted], doubts
+        for crop, members in by_crop(batch).items():
+            if doubt := contradiction(members, photos, champion):
+                reasons.append(f"Batch {number} of data/raw/photos.csv is no part of the comparison, as {doubt}.")
+                doubted[crop] += members
+                left_out |= {photo.name for photo in batch}
+    return Doubts([photo for photo in photos if photo.name not in left_out], doubted, reasons)
 
 
 def judge(
@@ -113,14 +122,15 @@ def judge(
     bests = {crop: best.get(crop, answers).model for crop, answers in champion.items()}
     if lost := _lost(champion, challenger):
         return Ruling(champions, bests, [], lost)
-    trusted, doubts = _without_doubted_batches(photos, champion)
-    crops, promoted, reasons = by_crop(trusted), [], []
+    doubts = _doubts(photos, champion)
+    crops, promoted, reasons = by_crop(doubts.trusted), [], []
     for crop, answers in challenger.items():
-        ruling = _judge_crop(crops.get(crop, []), champion.get(crop), answers, best.get(crop), params)
+        members, doubted = crops.get(crop, []), doubts.doubted.get(crop, [])
+        ruling = _judge_crop(members, champion.get(crop), answers, best.get(crop), params, doubted)
         reasons.append(f"{crop}: {ruling.reason}" if crop else ruling.reason)
         if ruling.passes:
             promoted.append(crop)
             champions[crop] = answers.model
         if ruling.is_best:
             bests[crop] = answers.model
-    return Ruling(champions, bests, promoted, _sentences(*reasons, *doubts))
+    return Ruling(champions, bests, promoted, _sentences(*reasons, *doubts.reasons))

@@ -1,6 +1,9 @@
 """A bundle as an MLflow model, with the code that serves it."""
 
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version as installed
 from pathlib import Path
 from typing import Any
@@ -19,6 +22,17 @@ SERVING = (
 )
 
 
+@contextmanager
+def _tracking_at(uri: str) -> Iterator[None]:
+    """`log_model` takes no client. MLflow exports the address too, which would then pass for the user's choice."""
+    chosen = os.environ.get("MLFLOW_TRACKING_URI")
+    mlflow.set_tracking_uri(uri)
+    try:
+        yield
+    finally:
+        mlflow.set_tracking_uri(chosen)
+
+
 def _log_model(registry: Registry, folder: Path, run: str) -> str:
     choices = [
         ParamSpec("method", "string", ""),
@@ -26,8 +40,7 @@ def _log_model(registry: Registry, folder: Path, run: str) -> str:
         ParamSpec("sensitivity", "double", 0.0),
     ]
     signature = mlflow.models.ModelSignature(Schema([ColSpec("binary", "photo")]), params=ParamSchema(choices))
-    mlflow.set_tracking_uri(registry.uri)  # `log_model` takes no client
-    with warnings.catch_warnings(action="ignore"), mlflow.start_run(run):
+    with _tracking_at(registry.uri), warnings.catch_warnings(action="ignore"), mlflow.start_run(run):
         return mlflow.pyfunc.log_model(
             name=NAME,
             python_model=str(PACKAGE / "lifecycle" / "tracking" / "served.py"),
