@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx
+from prefect.logging.handlers import APILogHandler
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from leafscout.pipeline import LeafscoutError, say
@@ -95,6 +96,7 @@ def prefect_server(schedule_port: int | None = None) -> Iterator[None]:
         with temporary_settings({PREFECT_API_URL: url}):
             yield
     finally:
+        APILogHandler().flush()  # a failed run's last lines
         process.terminate()
         with suppress(subprocess.TimeoutExpired):
             process.wait(20)
