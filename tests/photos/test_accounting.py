@@ -139,6 +139,7 @@ BAD_RECORDS = {
     "json-min": {"min.json": [{"image": "a.jpg", "id": 1, "choice": "rust"}], "b.json": outlined("rust")},
     "unknown format": {"other.json": [{"file": "a.jpg", "class": "rust"}], "b.json": outlined("rust")},
     "another table": {"_classes.csv": "filename, rust\na.jpg, 1", "b.json": outlined("rust")},
+    "a list of labels": {"train.txt": "a.jpg 1", "b.json": outlined("rust")},
     "an array": {"masks/a.npy": "", "b.json": outlined("rust")},
     "skipped": {
         "a.json": {"data": {"image": "a.jpg"}, "annotations": [{"was_cancelled": True}]},
@@ -226,12 +227,14 @@ def test_an_answer_about_a_region_names_it_and_a_bare_lesion_makes_no_class(tmp_
 
 def test_a_tags_attribute_or_a_taxonomy_names_the_disease_and_a_remark_does_not(tmp_path):
     tag = '<tag label="diagnosis"><attribute name="disease">rust</attribute></tag>'
-    taxonomy = {"type": "taxonomy", "from_name": "disease", "value": {"taxonomy": [["fungal", "scab"]]}}
-    files = {
-        "all.xml": cvat({"a.jpg": tag, "c.jpg": '<tag label="Blurry"/>'}),
-        "all.json": [studio_task("b.jpg", taxonomy)],
+    taxonomy = {"type": "taxonomy", "from_name": "t", "value": {"taxonomy": [["fungal", "scab"]]}}
+    tagged = laid_out(
+        tmp_path / "cvat", "a.jpg b.jpg", {"all.xml": cvat({"a.jpg": tag, "b.jpg": '<tag label="Blurry"/>'})}
+    )
+    assert labels_in(tagged) == {"a.jpg": "rust", "b.jpg": ""}
+    assert labels_in(laid_out(tmp_path / "studio", "a.jpg", {"all.json": [studio_task("a.jpg", taxonomy)]})) == {
+        "a.jpg": "scab"
     }
-    assert list(labels_in(laid_out(tmp_path, "a.jpg b.jpg c.jpg", files)).values()) == ["rust", "scab", ""]
 
 
 def test_variants_and_bands_of_one_shot_are_one_plant(tmp_path):
@@ -302,3 +305,14 @@ def test_a_soft_or_lossy_mask_is_no_photo_whatever_its_folder(tmp_path, name, ma
 def test_any_list_of_classes_can_be_given_as_the_path(tmp_path, text):
     laid_out(tmp_path, "a.jpg", {"a.txt": yolo_row(1, BOX), "krankheiten.txt": text})
     assert labels_in(tmp_path / "krankheiten.txt") == {"a.jpg": "rust"}
+
+
+def test_a_disease_that_a_mask_only_ever_shows_beside_another_is_kept_in_data_raw(tmp_path):
+    mask = box_mask(BOX, 1) + box_mask((70, 10, 80, 20), 2)
+    files = {"a_mask.png": mask, "_classes.csv": '"Class";"Pixel Value"\nbackground;0\nrust;1\nminer;2'}
+    (tmp_path / "workspace").mkdir()
+    add_batch(
+        workspace := Workspace(tmp_path / "workspace"), catalog(laid_out(tmp_path / "in", "a.jpg", files)), params()
+    )
+    found = catalog(workspace.raw)
+    assert ([photo.labels for photo in found.photos], found.problems) == ([("rust", "miner")], [])

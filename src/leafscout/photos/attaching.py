@@ -1,22 +1,36 @@
-"""Gives each photo in a folder its mask or drawing, and names every annotation that found no photo."""
+"""Gives each photo in a folder its mask or drawing, and names every file that found no photo."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
+from leafscout.photos import tables
 from leafscout.photos.entry import Entry, Listing
 from leafscout.photos.folder_names import split_in
 from leafscout.photos.formats import detection
 from leafscout.photos.formats.class_lists import ClassLists
 from leafscout.photos.formats.drawing import Drawing
 from leafscout.photos.images import stem_of
+from leafscout.photos.inventory import suffix_of
 from leafscout.photos.names import printable
 from leafscout.photos.pairing import PhotoIndex
 from leafscout.photos.problems import some
+from leafscout.photos.split_lists import read_split_list
 
+OTHER_TABLES = {".xls", ".ods", ".xlsm"}
+ARCHIVES = {".zip", ".tar", ".gz", ".7z", ".rar"}
+SIDECARS = {".xmp", ".aae", ".mov", ".mp4", ".thm"}  # that cameras put beside a photo
+SIGN_OF_LABELS = re.compile(rb'\.(jpe?g|png|tiff?|webp|heic|bmp)\b|"(bbox|segmentation|points|polygon)"', re.IGNORECASE)
 BRUSH_EXPORT = re.compile(r"task-\d+-annotation-\d+")
 BRUSH_ADVICE = "Label Studio's PNG export does not say which photo a mask is for; export as JSON, which has the strokes"
+
+
+def _may_hold_labels(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return bool(SIGN_OF_LABELS.search(stream.read(100_000).replace(b"\0", b"")))
+    return True
 
 
 class Attacher:
@@ -30,7 +44,7 @@ class Attacher:
     def _name_of(self, path: Path) -> str:
         return printable(path.relative_to(self.root).as_posix())
 
-    def unread(self, name: str, may_cover_many: bool = True) -> None:
+    def _cast_doubt(self, name: str, may_cover_many: bool = True) -> None:
         """No photo that this file may label can be taken as healthy for want of a label."""
         if own := self.index.find(printable(name)):
             for number in own:
@@ -47,7 +61,7 @@ class Attacher:
             self.entries[number].doubt = f"{name} may be its annotation"
         return None
 
-    def add_mask(self, mask: Entry) -> None:
+    def _add_mask(self, mask: Entry) -> None:
         matches = self.index.find(mask.name)
         is_picture = mask.inspection and mask.inspection.content == "photo" and not mask.inspection.is_one_band
         if not matches:
@@ -79,7 +93,7 @@ class Attacher:
             both = f"{self._name_of(entry.annotation)} and {name}"
             entry.fault = f"{both} give it different labels; remove one, or name it in `labels.exclude`"
 
-    def add_document(self, name: str, may_pin: bool) -> bool:
+    def _add_document(self, name: str, may_pin: bool) -> bool:
         """False where it is in no annotation format that is known."""
         shown = printable(name)
         try:
@@ -115,7 +129,7 @@ class Attacher:
             self.listing.not_read(name, "it lists no photo")
         return True
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         if self.two_masks:
             self.listing.stop(
                 f"{len(self.two_masks)} photos have two masks, such as {self.two_masks[0]}. Name the folder or "
@@ -128,3 +142,40 @@ class Attacher:
         for entry in self.entries:
             if entry.annotation and not self.for_any_photo:
                 entry.doubt = ""  # its own annotation was read, so a namesake's orphan is not for it
+
+    def _pass_over(self, name: str) -> None:
+        suffix = suffix_of(name)
+        if suffix in tables.SUFFIXES | OTHER_TABLES:
+            reason = "a table, with `photo` and `label`, is read if it is the path given or is called photos.csv"
+            self._cast_doubt(name)
+        elif suffix in detection.SUFFIXES | {".jsonl", ".ndjson"}:
+            reason = "it is in no annotation format that leafscout reads"
+            self._cast_doubt(name, may_cover_many=_may_hold_labels(self.root / name))
+        elif suffix in (".yaml", ".yml"):
+            reason = "it is not valid YAML with classes under `names`"
+        elif suffix in ARCHIVES:
+            reason = "unpack it first"
+        else:
+            reason = "it is no photo, annotation or table that leafscout reads"
+            if suffix not in SIDECARS:
+                self._cast_doubt(name, may_cover_many=False)
+        self.listing.not_read(name, reason)
+
+    def attach(self, masks: Sequence[Entry], others: Sequence[str], given: str) -> None:
+        """`given` is the annotation file that the user chose, if any, which is then the only one."""
+        for name in others:
+            is_document = suffix_of(name) in detection.SUFFIXES
+            if name != given and read_split_list(name, self.root, self.index, self.listing):
+                continue
+            if is_document and given not in ("", name):
+                self.listing.not_read(name, f"{given} was given instead")
+                self._cast_doubt(name, may_cover_many=_may_hold_labels(self.root / name))
+            elif not (is_document and self._add_document(name, may_pin=not given)):
+                self._pass_over(name)
+        for mask in masks:
+            if given:
+                self.listing.not_read(mask.name, f"{given} was given instead")
+                self._cast_doubt(mask.name)
+            else:
+                self._add_mask(mask)
+        self._finish()

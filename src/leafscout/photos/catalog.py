@@ -88,7 +88,9 @@ def _unnamed_numbers(sources: list[Source], meanings: Meanings) -> list[Problem]
 
 def _settle(sources: list[Source], meanings: Meanings, values: MaskValues) -> list[Problem]:
     stated = [(source, stated_labels(source.entry, meanings)) for source in sources]
-    drawn = {meanings.shape(name) for source, labels in stated if labels for name in source.mark_names}
+    # A mask's class list may name a disease that is no photo's main label.
+    marks = [name for one, labels in stated if labels for name in one.mark_names if not one.mask or is_generic(name)]
+    drawn = set(map(meanings.shape, marks))
     surveys = [(source.mask, HEALTHY in labels) for source, labels in stated if source.mask]
     labels = {label for _, labels in stated for label in labels}
     return settle_shape_names(drawn, labels, meanings) + values.settle(surveys) + _unnamed_numbers(sources, meanings)

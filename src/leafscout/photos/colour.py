@@ -16,7 +16,9 @@ CLEAR_OR_SOLID = 0.5  # in real transparency, at least this share of the pixels 
 def _in_eight_bits(levels: np.ndarray) -> np.ndarray:
     brightest = np.nanmax(levels)
     white = next((top for top in WHITES if brightest <= top), WHITES[-1])
-    return cv2.convertScaleAbs(levels.clip(0, white), alpha=255 / white)
+    if white <= 255:
+        return cv2.convertScaleAbs(levels.clip(0, white), alpha=255 / white)
+    return (levels.clip(0, white) // ((white + 1) // 256)).astype(np.uint8)
 
 
 def note_deep_colour(image: Image.Image, stream: BinaryIO) -> None:

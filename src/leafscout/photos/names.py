@@ -16,7 +16,22 @@ INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\udc80-\udcff]")
 BUILT_IN = {"leaf": BACKGROUND, "plant": BACKGROUND, "soil": BACKGROUND}
 # As R, pandas, Excel and databases write a missing value. Letter case matters: Na is sodium.
-MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?"}
+MISSING = {
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "?",
+    "#REF!",
+    "#VALUE!",
+    "#NAME?",
+    "#DIV/0!",
+}
 UNKNOWN = "?"
 NEGATIONS = {"not", "non", "no", "un"}
 HEDGES = {"almost", "less", "mostly", "nearly", "partially", "partly", "semi", "and", "or", "to", "vs", "versus"}

@@ -49,21 +49,20 @@ class PhotoIndex:
         """
         named = named.replace("\\", "/")
         wanted, required = named or annotation, self._required(annotation, named)
-        folders = {
-            folder: numbers for folder, numbers in self._folders_with(wanted).items() if required <= landmarks(folder)
-        }
-        candidates = [number for numbers in folders.values() for number in numbers]
+        folders, beside = self._folders_with(wanted), annotation.rpartition("/")[0]
+        if beside in folders and "/" not in named and required <= landmarks(beside):
+            folders = {beside: folders[beside]}
+        candidates = [number for folder in folders if required <= landmarks(folder) for number in folders[folder]]
         if len(candidates) < 2:
             return candidates
         file = wanted.rpartition("/")[2]
 
-        def fit(number: int) -> tuple[int, int, bool]:
+        def fit(number: int) -> tuple[bool, int, bool]:
             name = self.names[number]
             folder, _, own_file = name.rpartition("/")
             shared = posixpath.commonpath([f"/{folder}", f"/{annotation}"])
-            is_beside = folder == annotation.rpartition("/")[0] and "/" not in named
-            said = landmarks(folder) == required and (bool(required) or is_beside)
-            return said, len(shared), own_file in (file, file.rpartition(".")[0])
+            is_as_said = landmarks(folder) == required and bool(required)
+            return is_as_said, len(shared), own_file in (file, file.rpartition(".")[0])
 
         fits = [fit(number) for number in candidates]
         best = max(fits)

@@ -1,7 +1,6 @@
 """Tables as spreadsheets save them, and tables that are safe to open in one."""
 
 import csv
-import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from leafscout.errors import LeafscoutError, file_fault
 from leafscout.files import replacing
-from leafscout.photos.formats.documents import read_text, within_limit
+from leafscout.photos.formats.documents import csv_readings, read_text, within_limit
 from leafscout.photos.names import MISSING, canonical
 from leafscout.photos.problems import Problem
 
@@ -109,14 +108,7 @@ def _workbook_rows(path: Path, problems: list[Problem]) -> list[Row] | None:
 
 
 def _text_rows(text: str) -> list[Row] | None:
-    for separator in ",;\t|":
-        try:
-            rows = _rows(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            raise LeafscoutError("a cell is too long: look for a quote that is not closed") from None
-        if rows is not None:
-            return rows
-    return None
+    return next((rows for rows in map(_rows, csv_readings(text)) if rows is not None), None)
 
 
 def _blank_missing(rows: list[Row], is_from_r: bool) -> bool:

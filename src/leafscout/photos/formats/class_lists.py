@@ -10,12 +10,12 @@ from pathlib import Path
 from ruamel.yaml import YAML, YAMLError
 
 from leafscout.errors import LeafscoutError
-from leafscout.photos.formats.documents import read_text
+from leafscout.photos.formats.documents import csv_readings, read_text
 from leafscout.photos.names import canonical
 
 LIST_NAME = re.compile(r"(.*\.(ya?ml|names|labels)|.*(class|label|name|categor)[a-z]*\.txt|_classes\.csv)", re.I)
 CVAT_ROW = re.compile(r"(.+):(\d+,\d+,\d+):.*")  # labelmap.txt: a name and its colour
-NUMBERED_ROW = re.compile(r"(\d+)\s*[,:\s]\s*(.+)")  # as in Roboflow's _classes.csv
+NUMBERED_ROW = re.compile(r"(\d+)\s*[,:\s]\s*(.+)")
 NOT_A_NAME = re.compile(r"\d+(\.0*)?\s+-?[\d.]+\s.*|.*\.(jpe?g|png)\b.*", re.I)  # a YOLO row, or a photo
 BACKGROUND_NAMES = {"background", "bg", "unlabeled", "unlabelled"}
 LEVELS_UP = 4
@@ -49,6 +49,18 @@ def _from_yaml(path: Path, text: str) -> ClassList | None:
     return ClassList(path, listed, False, "kpt_shape" in document, test_folder, str(document.get("path", "")))
 
 
+def _from_pixel_values(path: Path, text: str) -> ClassList | None:
+    """Roboflow's _classes.csv for masks."""
+    for rows in csv_readings(text):
+        for place, row in enumerate(rows):
+            header = list(map(canonical, row))
+            if {"pixel_value", "class"} <= set(header):
+                value, name = header.index("pixel_value"), header.index("class")
+                filled = [cells for cells in rows[place + 1 :] if len(cells) > max(value, name)]
+                return ClassList(path, {canonical(cells[value]): cells[name].strip() for cells in filled})
+    return None
+
+
 def _from_lines(lines: list[str]) -> dict[str, str]:
     rows = [NUMBERED_ROW.fullmatch(line) for line in lines]
     if all(rows):
@@ -65,8 +77,7 @@ def read_class_list(path: Path) -> ClassList | None:
             return _from_yaml(path, text)
         lines = [line.strip() for line in text.strip().splitlines() if not line.startswith("#")]
         if path.suffix.lower() == ".csv":
-            values = {row[1]: row[2] for row in map(NUMBERED_ROW.fullmatch, lines) if row}
-            return ClassList(path, values) if text.lower().startswith("pixel value") else None
+            return _from_pixel_values(path, text)
         if colours := {canonical(row[2]): row[1] for row in map(CVAT_ROW.fullmatch, lines) if row}:
             return ClassList(path, colours, by_colour=True)
         if lines and not any(map(NOT_A_NAME.fullmatch, lines)):

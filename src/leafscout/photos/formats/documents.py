@@ -1,7 +1,9 @@
 """Users' text, JSON and XML files, within limits."""
 
+import csv
 import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
@@ -38,9 +40,20 @@ def read_text(path: Path) -> str:
     return text
 
 
+def csv_readings(text: str) -> Iterator[list[list[str]]]:
+    """A text table's cells under each separator in turn."""
+    for separator in ",;\t|":
+        try:
+            yield list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            raise LeafscoutError("a cell is too long: look for a quote that is not closed") from None
+
+
 def parse_json(path: Path) -> Any:
+    if not (text := read_text(path)).strip():
+        raise LeafscoutError("unreadable: the file is empty")
     try:
-        return from_json(read_text(path))
+        return from_json(text)
     except ValueError as error:
         if "recursion" in str(error):
             raise LeafscoutError(TOO_DEEP) from None

@@ -68,8 +68,8 @@ def _photo_name(task: dict[str, Any]) -> str:
 
 def _answers(result: dict[str, Any]) -> list[Answer]:
     value = result["value"]
-    chosen = [*value.get("choices", ()), *(path[-1] for path in value.get("taxonomy", ()))]
-    return [Answer(result.get("from_name", "choice"), str(choice)) for choice in chosen]
+    choices = [Answer(result.get("from_name", "choice"), str(choice)) for choice in value.get("choices", ())]
+    return choices + [Answer("taxonomy", str(path[-1])) for path in value.get("taxonomy", ())]
 
 
 def _read_results(name: str, results: list[dict[str, Any]]) -> Drawing:
