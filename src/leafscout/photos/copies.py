@@ -9,6 +9,7 @@ from leafscout.photos.decoding import resized
 
 THUMBNAIL_SIDE = 40
 FREQUENCIES = 5
+UPPER_HALF = np.triu_indices(FREQUENCIES)
 NEIGHBOURS = 6
 OUTLINE_DISTANCE = 0.12
 SAME_DETAIL = 0.85
@@ -21,7 +22,7 @@ def thumbnail(pixels: np.ndarray) -> np.ndarray:
 def _outline(small: np.ndarray) -> np.ndarray:
     """Coarse structure, alike under every flip and turn: those only change the DCT's signs, or transpose it."""
     strengths = np.abs(cv2.dct(small.astype(np.float32))[:FREQUENCIES, :FREQUENCIES])
-    outline = (strengths + strengths.T)[np.triu_indices(FREQUENCIES)][1:]
+    outline = (strengths + strengths.T)[UPPER_HALF][1:]
     return outline / (np.linalg.norm(outline) + 1)
 
 

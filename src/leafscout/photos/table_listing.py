@@ -32,7 +32,7 @@ def _names_in(folder: Path, _changed: int) -> dict[str, list[Path]]:
 
 def _resolve(folder: Path, typed: str) -> Path:
     """A path as typed on Windows or macOS, whose file systems ignore letter case and the form of accents."""
-    path = Path(os.path.normpath(folder / typed.replace("\\", "/")))
+    path = Path(os.path.normpath(os.path.join(folder, typed.replace("\\", "/"))))  # noqa: PTH118 (faster)
     if os.path.lexists(path) or path == path.parent:
         return path
     parent = _resolve(folder, str(path.parent))
@@ -90,10 +90,12 @@ def _row_labels(row: dict[str, str]) -> tuple[str, ...]:
 
 
 def _entry(row: dict[str, str], path: Path, folder: Path) -> Entry:
-    is_outside = Path(row["photo"]).is_absolute() and not path.is_relative_to(folder)
+    name = str(path).removeprefix(f"{folder}{os.sep}")
+    if name == str(path) and not Path(row["photo"]).is_absolute():
+        name = os.path.relpath(path, folder)
     split = canonical(row.get("split", ""))
     return Entry(
-        name=(path if is_outside else Path(os.path.relpath(path, folder))).as_posix(),
+        name=name.replace(os.sep, "/"),
         path=path,
         labels=_row_labels(row),
         field=row.get("field", ""),
