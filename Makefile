@@ -18,8 +18,9 @@ run: setup
 	.venv/bin/dvc repro
 	@.venv/bin/python -m leafscout.lifecycle.stages
 
+# OpenMP's threads would otherwise spin, and take the cores from the other process.
 test: setup
-	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+	OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --numprocesses 2 --dist loadgroup
 
 # The tests that train nothing and start no server.
 quick: setup

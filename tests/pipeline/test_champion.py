@@ -163,6 +163,12 @@ def test_an_older_version_is_scored_under_todays_names(story, unseen):
     assert scores("--set", "labels.map={rust: roya}")["macro_f1"] == scores()["macro_f1"]
 
 
+def test_photos_whose_labels_read_two_ways_get_no_score(story, unseen, tmp_path):
+    for label in ("healthy", "rust"):
+        shutil.copytree(unseen / "north" / label, tmp_path / label / "north")
+    assert "`labels.folders`" in leafscout(story[0], "evaluate", tmp_path, status=1)
+
+
 def test_a_model_that_joins_two_diagnoses_each_crop_as_its_source_does(story, unseen, tmp_path):
     folders = [folder_of(Workspace(story[0]), digest) for digest in digests(story[0])[:2]]
     crops = dict(zip("ab", (open_bundle(folder).crops[""] for folder in folders), strict=True))

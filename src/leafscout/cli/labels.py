@@ -46,13 +46,14 @@ def evaluate(
     from leafscout.diagnosis.model import Request
     from leafscout.photos.catalog import read_catalog
     from leafscout.photos.names import Meanings
-    from leafscout.photos.problems import summarise
+    from leafscout.photos.problems import refuse_errors, summarise
     from leafscout.training.assessment import assess
     from leafscout.training.catalog_file import load_photos
     from leafscout.training.renames import renames
 
     loaded, params, workspace = leafscout.load(model), params_here(settings), Workspace.around()
     catalog = read_catalog(path, params)
+    refuse_errors([problem for problem in catalog.problems if problem not in catalog.about_marks], path)
     if catalog.problems:
         say(summarise(catalog.problems).replace("error: ", "scored by the labels alone, since "))
     trained = load_photos(workspace) if workspace and workspace.catalog.is_dir() else []

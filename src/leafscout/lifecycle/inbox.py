@@ -73,7 +73,8 @@ def _take(workspace: Workspace, batch: Path, params: Params) -> str:
     kept = workspace.new_taken_folder() / batch.name
     kept.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(batch, kept)
-    return f"Took in {printable(batch.name)}: {added.new} photos added, {added.corrected} corrected."
+    taken = f"Took in {printable(batch.name)}: {added.new} photos added, {added.corrected} corrected."
+    return " ".join([taken, catalog.origins, *summarise(catalog.problems).splitlines()])
 
 
 def take_inbox(workspace: Workspace, params: Params) -> list[str]:

@@ -26,6 +26,7 @@ class Catalog:
     sources: list[Source]
     problems: list[Problem]
     origins: str = ""  # a sentence on where the labels, fields and splits were taken from
+    about_marks: tuple[Problem, ...] = ()  # the errors that leave the photos' labels as they are
 
     @property
     def photos(self) -> list[Photo]:
@@ -156,7 +157,7 @@ def read_catalog(path: Path, params: Params) -> Catalog:
         if photo.labels and not source.entry.labels:
             listing.took("labels", "the annotations" if source.given_labels else "`labels.unlabelled`")
     _leave_out_unnamed(sources, listing)
-    catalog = Catalog(sources, problems, listing.sentence())
+    catalog = Catalog(sources, problems, listing.sentence(), tuple(unsettled))
     if not any(problem.severity == "error" for problem in problems):
         problems += _unlabelled(sources)
     problems += copy_problems([source.photo for source in sources], copies)

@@ -12,6 +12,7 @@ from leafscout.photos.decoding import MAX_PIXELS
 from leafscout.photos.names import canonical
 
 Kind = Literal["rectangle", "polygon", "linestrip", "mask"]  # LabelMe's names
+CVATS_OWN = {"rotation", "track_id", "keyframe", "outside", "z_order"}  # attributes, in its other formats
 MALFORMED = (KeyError, ValueError, TypeError, IndexError, AttributeError, OverflowError, OSError)
 
 
@@ -74,7 +75,7 @@ def answers_in(attributes: Mapping[Any, Any] | None) -> tuple[Answer, ...]:
     """Those given in words. A ticked box is an answer by its own name, as in `rust: true`."""
     answers = []
     for question, value in (attributes or {}).items():
-        text = str(value or "").strip()
+        text = "" if question in CVATS_OWN else str(value or "").strip()
         if text.lower() == "true":
             answers.append(Answer("flags", str(question)))
         elif text.lower() not in ("", "false", "__undefined__") and isinstance(value, str):
