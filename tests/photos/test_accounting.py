@@ -52,8 +52,13 @@ def test_a_folder_is_a_label_only_if_it_can_be_one(tmp_path, folders, expected):
 
 def test_shapes_that_name_the_disease_outrank_a_folder_that_does_not(tmp_path):
     files = {"diseased/a.json": outlined("rust"), "diseased/b.json": outlined("scab")}
-    found = labels_in(laid_out(tmp_path, "diseased/a.jpg diseased/b.jpg healthy/c.jpg", files))
-    assert list(found.values()) == ["rust", "scab", "healthy"]
+    laid_out(tmp_path, "diseased/a.jpg diseased/b.jpg diseased/c.jpg healthy/d.jpg", files)
+    assert list(labels_in(tmp_path, BLANK_IS_HEALTHY).values()) == ["rust", "scab", "", "healthy"]
+
+
+def test_visits_to_one_field_are_one_field(tmp_path):
+    laid_out(tmp_path, "north/2026-06-01/rust/a.jpg north/2026-07-01/rust/a.jpg 2025/rust/a.jpg")
+    assert [photo.field for photo in catalog(tmp_path).photos] == ["2025", "north", "north"]
 
 
 def test_a_sets_own_name_labels_none_of_its_photos(tmp_path):
@@ -73,8 +78,9 @@ TWO_READINGS = {
         "labels.folders=field",
         "healthy rust",
     ),
+    "diseases or a part": ("rust/a.jpg", {"rust/a.json": outlined("halo")}, "labels.folders=label", "rust"),
     "a typo": ("helthy/a.jpg rust/a.jpg", {}, "labels.map={helthy: healthy}", "healthy rust"),
-    "a synonym": ("normal/a.jpg rust/a.jpg", {}, "labels.map={normal: normal}", "normal rust"),
+    "a synonym": ("normal_leaf/a.jpg rust/a.jpg", {}, "labels.map={normal_leaf: normal_leaf}", "normal_leaf rust"),
     "no class list": ("a.jpg", {"a.txt": yolo_row(0, BOX)}, "labels.map={0: healthy}", "healthy"),
     "two tags": (
         "a.jpg",
@@ -138,8 +144,9 @@ BAD_RECORDS = {
     "via": {"via.json": {"a.jpg9": {"filename": "a.jpg", "regions": []}}, "b.json": outlined("rust")},
     "json-min": {"min.json": [{"image": "a.jpg", "id": 1, "choice": "rust"}], "b.json": outlined("rust")},
     "unknown format": {"other.json": [{"file": "a.jpg", "class": "rust"}], "b.json": outlined("rust")},
-    "another table": {"_classes.csv": "filename, rust\na.jpg, 1", "b.json": outlined("rust")},
+    "another table": {"_classes.csv": "id, rust\na, 1", "b.json": outlined("rust")},
     "a list of labels": {"train.txt": "a.jpg 1", "b.json": outlined("rust")},
+    "a remark": {"a.json": labelme(flags={"needs review": True}), "b.json": outlined("rust")},
     "an array": {"masks/a.npy": "", "b.json": outlined("rust")},
     "skipped": {
         "a.json": {"data": {"image": "a.jpg"}, "annotations": [{"was_cancelled": True}]},
@@ -165,6 +172,14 @@ def test_a_bad_record_costs_its_own_photo_which_is_never_healthy_even_later(tmp_
     (tmp_path / "workspace").mkdir()
     add_batch(workspace := Workspace(tmp_path / "workspace"), catalog(folder), params())
     assert "healthy" not in labels_in(workspace.raw, BLANK_IS_HEALTHY).values()
+
+
+def test_files_that_are_about_something_else_cast_no_doubt(tmp_path):
+    files = {"weather.csv": "day,rain\n1,0", "README.txt": "Taken in June", "b.xmp": "", "a.json": outlined("rust")}
+    assert labels_in(laid_out(tmp_path, "a.jpg b.jpg", files), BLANK_IS_HEALTHY) == {
+        "a.jpg": "rust",
+        "b.jpg": "healthy",
+    }
 
 
 def test_an_orphan_labels_no_namesake_in_another_folder(tmp_path):
@@ -226,12 +241,12 @@ def test_an_answer_about_a_region_names_it_and_a_bare_lesion_makes_no_class(tmp_
 
 
 def test_a_tags_attribute_or_a_taxonomy_names_the_disease_and_a_remark_does_not(tmp_path):
-    tag = '<tag label="diagnosis"><attribute name="disease">rust</attribute></tag>'
+    tag = '<tag label="diagnosis"><attribute name="disease">sharp eyespot</attribute></tag>'
     taxonomy = {"type": "taxonomy", "from_name": "t", "value": {"taxonomy": [["fungal", "scab"]]}}
     tagged = laid_out(
         tmp_path / "cvat", "a.jpg b.jpg", {"all.xml": cvat({"a.jpg": tag, "b.jpg": '<tag label="Blurry"/>'})}
     )
-    assert labels_in(tagged) == {"a.jpg": "rust", "b.jpg": ""}
+    assert labels_in(tagged) == {"a.jpg": "sharp_eyespot", "b.jpg": ""}
     assert labels_in(laid_out(tmp_path / "studio", "a.jpg", {"all.json": [studio_task("a.jpg", taxonomy)]})) == {
         "a.jpg": "scab"
     }

@@ -14,6 +14,7 @@ from leafscout.diagnosis.novelty import placed
 from leafscout.diagnosis.results import Finding
 from leafscout.errors import LeafscoutError
 from leafscout.files import file_digest, write_json
+from leafscout.photos.attaching import SUGGESTIONS
 from leafscout.photos.entry import Entry
 from leafscout.photos.formats import labelme
 from leafscout.photos.formats.drawing import Drawing, Shape, shape
@@ -97,7 +98,5 @@ def suggest(model: Model, entries: Sequence[Entry], request: Request, count: int
         write_json((out / name).with_suffix(".json"), document)
         shutil.copyfile(entry.path, out / name)
         rows.append(vars(row) | {"rank": position, "copy": name, "guess": row.diagnosis, "labelled_by": "model"})
-    write_table(
-        out / "suggestions.csv", ("rank", "photo", "copy", "guess", "labelled_by", "confidence", "novelty"), rows
-    )
+    write_table(out / SUGGESTIONS, ("rank", "photo", "copy", "guess", "labelled_by", "confidence", "novelty"), rows)
     return len(rows)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
@@ -19,18 +18,13 @@ from leafscout.photos.pairing import PhotoIndex
 from leafscout.photos.problems import some
 from leafscout.photos.split_lists import read_split_list
 
-OTHER_TABLES = {".xls", ".ods", ".xlsm"}
+SUGGESTIONS = "suggestions.csv"  # the list that `suggest` writes beside its guesses
+WORKBOOKS = {".xlsx", ".xls", ".ods", ".xlsm"}
 ARCHIVES = {".zip", ".tar", ".gz", ".7z", ".rar"}
 SIDECARS = {".xmp", ".aae", ".mov", ".mp4", ".thm"}  # that cameras put beside a photo
 SIGN_OF_LABELS = re.compile(rb'\.(jpe?g|png|tiff?|webp|heic|bmp)\b|"(bbox|segmentation|points|polygon)"', re.IGNORECASE)
 BRUSH_EXPORT = re.compile(r"task-\d+-annotation-\d+")
 BRUSH_ADVICE = "Label Studio's PNG export does not say which photo a mask is for; export as JSON, which has the strokes"
-
-
-def _may_hold_labels(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as stream:
-        return bool(SIGN_OF_LABELS.search(stream.read(100_000).replace(b"\0", b"")))
-    return True
 
 
 class Attacher:
@@ -43,6 +37,16 @@ class Attacher:
 
     def _name_of(self, path: Path) -> str:
         return printable(path.relative_to(self.root).as_posix())
+
+    def _may_hold_labels(self, name: str) -> bool:
+        """Whether its start speaks of images or shapes or, in a table, has the id of a photo."""
+        try:
+            with (self.root / name).open("rb") as stream:
+                start = stream.read(100_000).replace(b"\0", b"")
+        except OSError:
+            return True
+        cells = re.split(r"[,;|\t\r\n]", start.decode(errors="replace")) if suffix_of(name) in tables.SUFFIXES else []
+        return bool(SIGN_OF_LABELS.search(start)) or any(self.index.namesakes(cell.strip('" ')) for cell in cells)
 
     def _cast_doubt(self, name: str, may_cover_many: bool = True) -> None:
         """No photo that this file may label can be taken as healthy for want of a label."""
@@ -136,7 +140,7 @@ class Attacher:
                 "the files that are not to be read in `labels.exclude`, as in --set 'labels.exclude=[leaf_masks]'"
             )
         if self.for_any_photo:
-            doubt = f"{some(list(dict.fromkeys(self.for_any_photo)), 3)} may hold its label, but is not read"
+            doubt = f"{some(list(dict.fromkeys(self.for_any_photo)), 3)} may hold its label; if not, name it in `labels.exclude`"
             for entry in self.entries:
                 entry.doubt = entry.doubt or doubt
         for entry in self.entries:
@@ -145,12 +149,14 @@ class Attacher:
 
     def _pass_over(self, name: str) -> None:
         suffix = suffix_of(name)
-        if suffix in tables.SUFFIXES | OTHER_TABLES:
+        if name.rpartition("/")[2] == SUGGESTIONS:
+            reason = "it holds a model's guesses"
+        elif suffix in tables.SUFFIXES | WORKBOOKS:
             reason = "a table, with `photo` and `label`, is read if it is the path given or is called photos.csv"
-            self._cast_doubt(name)
+            self._cast_doubt(name, may_cover_many=suffix in WORKBOOKS or self._may_hold_labels(name))
         elif suffix in detection.SUFFIXES | {".jsonl", ".ndjson"}:
             reason = "it is in no annotation format that leafscout reads"
-            self._cast_doubt(name, may_cover_many=_may_hold_labels(self.root / name))
+            self._cast_doubt(name, may_cover_many=self._may_hold_labels(name))
         elif suffix in (".yaml", ".yml"):
             reason = "it is not valid YAML with classes under `names`"
         elif suffix in ARCHIVES:
@@ -169,7 +175,7 @@ class Attacher:
                 continue
             if is_document and given not in ("", name):
                 self.listing.not_read(name, f"{given} was given instead")
-                self._cast_doubt(name, may_cover_many=_may_hold_labels(self.root / name))
+                self._cast_doubt(name, may_cover_many=self._may_hold_labels(name))
             elif not (is_document and self._add_document(name, may_pin=not given)):
                 self._pass_over(name)
         for mask in masks:

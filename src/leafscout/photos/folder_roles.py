@@ -24,20 +24,25 @@ def _by_pattern(names: Names, pattern: Sequence[str], meanings: Meanings) -> Rol
     return {role: "/".join(values) for role, values in parts.items() if role != "skip"}
 
 
+def _field(names: Sequence[str]) -> str:
+    """north/2026-06-01 and north/2026-07-01 are one field, or it would be on both sides of a split."""
+    places = [name for name in names if not is_generic(name)]
+    return "/".join([name for name in places if not DATE.fullmatch(name)] or places)
+
+
 def _innermost_as_label(names: Names) -> Roles:
     undated = list(names)
     while len(undated) > 1 and DATE.fullmatch(undated[-1]):
         undated.pop()
     if not undated or DATE.fullmatch(undated[-1]):
         return {}
-    return {"label": undated[-1], "field": "/".join(name for name in undated[:-1] if not is_generic(name))}
+    return {"label": undated[-1], "field": _field(undated[:-1])}
 
 
 def _beside_shapes(names: Names, known: set[str], meanings: Meanings) -> Roles:
     """Where the annotations name the diseases, a folder is a label only if it is one of those."""
     labels = [name for name in names if meanings.label(name) in known]
-    others = [name for name in names if name not in labels and not is_generic(name)]
-    return {"label": labels[-1] if labels else "", "field": "/".join(others)}
+    return {"label": labels[-1] if labels else "", "field": _field([name for name in names if name not in labels])}
 
 
 def _ask(listing: Listing, finding: str, examples: str) -> None:
@@ -56,9 +61,8 @@ def _may_be_the_label(roles: dict[Names, Roles], meanings: Meanings) -> list[str
     doubtful = []
     for (*parent, name), held in inside.items():
         siblings = beside.get(tuple(parent), set())
-        sounds_like_one = (
-            sounds_like_a_disease(name) and not any(map(sounds_like_a_disease, held)) and HEALTHY not in held
-        )
+        holds_labels = HEALTHY in held or any(map(sounds_like_a_disease, held))
+        sounds_like_one = sounds_like_a_disease(name) and not holds_labels
         if meanings.label(name) in labels or (siblings and siblings.isdisjoint(held)) or sounds_like_one:
             doubtful.append(name)
     return sorted(doubtful)
@@ -82,7 +86,8 @@ def _with_named_shapes(listing: Listing, paths: set[Names], drawn: set[str], mea
     innermost = {meanings.label(names[-1]) for names in paths if names and not is_generic(names[-1])}
     if not innermost.isdisjoint(drawn):
         return _from_folders_alone(listing, paths, meanings)
-    if HEALTHY in innermost and (others := sorted(innermost - {HEALTHY})):
+    others = sorted(innermost - {HEALTHY})
+    if others and (HEALTHY in innermost or any(map(sounds_like_a_disease, others))):
         _ask(
             listing,
             f"the diseases could be the folders ({some(others)}) or the shapes ({some(sorted(drawn))})",
@@ -127,6 +132,8 @@ def read_folders(listing: Listing, root: Path, meanings: Meanings, setting: str 
         if label := found.get("label") or (HEALTHY if is_healthy_folder and not entry.annotation else ""):
             entry.labels = (label,)
             listing.took("labels", "the folders")
+        elif vague := next(filter(is_generic, own_names(entry.folder)), None):
+            entry.doubt = f"its folder `{vague}` does not say which disease it has"
         if entry.field:
             listing.took("fields", "the folders")
         if "test" in landmarks(entry.folder):

@@ -97,7 +97,7 @@ def sounds_like_a_disease(name: str) -> bool:
 def may_mean_healthy(label: str) -> bool:
     """Such as "helthy", "normal" or "mostly_healthy"."""
     words = words_of(label)
-    if label in OTHER_WORDS_FOR_HEALTHY:
+    if not OTHER_WORDS_FOR_HEALTHY.isdisjoint([label, *words]):
         return True
     if not NEGATIONS.isdisjoint(words) or label.startswith(("un", "non", "not")):
         return False

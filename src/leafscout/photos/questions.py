@@ -18,13 +18,14 @@ UNNAMED_QUESTIONS = {"choice", "choices", "label", "labels", "class", "category"
 REMARK_WORDS = {
     *("blurry", "blurred", "blur", "sharp", "focus", "overexposed", "underexposed", "quality", "duplicate", "skip"),
     *("occluded", "truncated", "difficult", "iscrowd", "review", "reviewed", "check", "checked", "verified", "todo"),
-    *("done", "unsure", "uncertain"),
+    *("done", "unsure", "uncertain", "dark"),
 }
+FILLERS = {"needs", "need", "to", "too", "is", "not", "out", "of", "in", "bad", "poor", "low", "good", "image", "photo"}
 
 
 def _is_remark(name: str, meanings: Meanings) -> bool:
-    is_about_the_picture = canonical(name) == "dark" or not REMARK_WORDS.isdisjoint(words_of(name))
-    return is_about_the_picture and canonical(name) not in meanings.given
+    words = set(words_of(name)) - FILLERS  # all of them, since sharp eyespot is a disease
+    return bool(words) and words <= REMARK_WORDS and canonical(name) not in meanings.given
 
 
 def _answers_by_question(drawings: Sequence[Drawing], meanings: Meanings) -> dict[str, set[str]]:
@@ -78,9 +79,13 @@ def _answered(drawing: Drawing, questions: Sequence[str], meanings: Meanings) ->
     return replace(drawing, shapes=tuple(shapes), tags=tuple(tags))
 
 
-def _drop_remarks(listing: Listing, marked: Sequence[Entry], meanings: Meanings) -> None:
+def _drop_remarks(listing: Listing, marked: Sequence[Entry], meanings: Meanings, is_decided: bool) -> None:
+    """`is_decided` says that the user has chosen the question, so that the other answers cast no doubt."""
     for entry in marked:
-        tags = entry.drawing.tags if entry.drawing else ()
+        tags, answers = (entry.drawing.tags, entry.drawing.answers) if entry.drawing else ((), ())
+        said = [*tags, *(answer.value for answer in answers if not is_decided)]
+        if said := [name for name in said if canonical(name) not in meanings.given]:
+            entry.doubt = f"`{said[0]}` is not read as its label"  # which counts only if it is left without one
         remarks = [tag for tag in tags if _is_remark(tag, meanings)]
         if entry.drawing and remarks:
             listing.not_read(entry.name, f"its tag `{remarks[0]}`, which is no label")
@@ -90,7 +95,7 @@ def _drop_remarks(listing: Listing, marked: Sequence[Entry], meanings: Meanings)
 def read_answers(listing: Listing, meanings: Meanings, setting: str | None, has_labels: bool = False) -> None:
     """`has_labels` says that a table gives them, so that an export need not."""
     marked = [entry for entry in listing.entries if entry.drawing]
-    _drop_remarks(listing, marked, meanings)
+    _drop_remarks(listing, marked, meanings, is_decided=bool(setting))
     drawings = [entry.drawing for entry in marked if entry.drawing]
     if not (asked := _answers_by_question(drawings, meanings)):
         return
