@@ -62,5 +62,6 @@ def test_an_init_that_was_killed_can_be_run_again_among_the_photos(tmp_path):
     assert "same --data" in leafscout(root, "init", ".", status=1)
     assert "holds 9 photos" in leafscout(root, "init", ".", "--data", ".")
     table = (root / "data" / "raw" / "photos.csv").read_text()
-    assert leafscout(root, "add", ".") == "0 photos added, 0 corrected.\n"
+    added, _, *passed_over = leafscout(root, "add", ".").splitlines()
+    assert (added, len(passed_over)) == ("0 photos added, 0 corrected.", 2)  # hidden folders, and the workspace's own
     assert (root / "data" / "raw" / "photos.csv").read_text() == table

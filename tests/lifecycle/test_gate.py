@@ -10,7 +10,7 @@ from benchmarks.seasons import simulate, tally
 from leafscout.diagnosis.bundle import CropModel
 from leafscout.diagnosis.predictors.classifier import ClassifierPredictor
 from leafscout.lifecycle.gate.answers import Answer, answers_of
-from leafscout.lifecycle.gate.contradiction import UNLIKELY, contradiction
+from leafscout.lifecycle.gate.contradiction import contradiction
 from leafscout.lifecycle.gate.gate_set import choose_gate
 from leafscout.lifecycle.gate.verdict import judge
 from leafscout.photos.names import Meanings
@@ -233,4 +233,4 @@ def test_two_hundred_nights():
     assert (worse[0], worse[1] >= 20) == (0, True), found
     assert (better[0] >= 0.9 * better[1], better[1] >= 10) == (True, True), found
     held, right = found["right batches held in the inbox"]
-    assert held <= UNLIKELY * right, found
+    assert held <= 0.05 * right, found  # each batch faces a few tests, with a false alarm in fifty each

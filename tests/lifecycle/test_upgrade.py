@@ -100,6 +100,7 @@ def test_what_the_user_made_of_it_is_kept_and_a_second_upgrade_changes_nothing(t
     (copy,) = root.rglob("*.py.before-*")
     assert ("ON_A_CLUSTER = 8" in copy.read_text(), copy.name in output) == (True, True)
     values["classifier"]["training"]["ridge"] = None
+    values["labels"] |= {"folders": None, "question": None, "exclude": []}
     assert parse_yaml((root / "params.yaml").read_text(), "") == values | {"precision": "auto"}
     assert read_params(root / "params.yaml").seed == 5
     for name, text in {"params.yaml": "spring trial", "dvc.yaml": "for the lab", ".gitignore": "/drafts/"}.items():

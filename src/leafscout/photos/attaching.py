@@ -140,7 +140,8 @@ class Attacher:
                 "the files that are not to be read in `labels.exclude`, as in --set 'labels.exclude=[leaf_masks]'"
             )
         if self.for_any_photo:
-            doubt = f"{some(list(dict.fromkeys(self.for_any_photo)), 3)} may hold its label; if not, name it in `labels.exclude`"
+            files = some(list(dict.fromkeys(self.for_any_photo)), 3)
+            doubt = f"{files} may hold its label; if not, name it in `labels.exclude`"
             for entry in self.entries:
                 entry.doubt = entry.doubt or doubt
         for entry in self.entries:

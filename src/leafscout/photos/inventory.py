@@ -14,10 +14,12 @@ PICTURES = "leafscout_pictures"  # the folder that `diagnose` draws in
 SYSTEM_FOLDERS = {"$recycle.bin", "recycler", "system volume information", "lost+found", "#recycle", "#snapshot"}
 # What file managers and archivers leave about. It is nobody's data, and is not named.
 LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
-WORKSPACE_FOLDERS = (
-    *("data/raw", "data/inbox", "data/links", "data/taken"),
-    *("mlartifacts", "models", "reports", "src/leafscout"),
+WORKSPACE = (
+    *("data/raw", "data/raw.dvc", "data/inbox", "data/taken", "data/links", "data/identity", "data/decisions.jsonl"),
+    *("data/catalog", "data/patches", "data/*_fits", "data/champions", "data/champions.dvc", "src/leafscout"),
+    *("dvc.yaml", "dvc.lock", "params.yaml", "flows", "stages", "models", "reports", "mlflow.db", "mlartifacts"),
 )
+OWN = "it is leafscout's own"
 
 
 def suffix_of(name: str) -> str:
@@ -35,7 +37,7 @@ def _is_excluded(name: str, patterns: Sequence[str]) -> bool:
 
 def _why_not_entered(path: Path, own: set[Path]) -> str:
     if path in own or path.name == PICTURES:
-        return "a folder of leafscout's own copies or results"
+        return OWN
     return "a hidden or system folder" if path.name[0] == "." or path.name.lower() in SYSTEM_FOLDERS else ""
 
 
@@ -56,7 +58,7 @@ def walk(root: Path, listing: Listing, exclude: Sequence[str] = ()) -> Iterator[
             continue
         seen.add(real)
         if "dvc.yaml" in files and Path(parent, "src", "leafscout").is_symlink():
-            own.update(Path(parent, name) for name in WORKSPACE_FOLDERS)
+            own.update(path for pattern in WORKSPACE for path in Path(parent).glob(pattern))
         entered = []
         for name in sorted(name for name in folders if not _is_litter(name)):
             if _is_excluded(prefix + name, exclude):
@@ -69,6 +71,8 @@ def walk(root: Path, listing: Listing, exclude: Sequence[str] = ()) -> Iterator[
         for name in sorted(name for name in files if not _is_litter(name)):
             if exclude and _is_excluded(prefix + name, exclude):
                 listing.not_read(prefix + name, "it is in `labels.exclude`")
+            elif own and Path(parent, name) in own:
+                listing.not_read(prefix + name, OWN)
             elif name[0] != ".":
                 yield prefix + name
             elif suffix_of(name) in decoding.SUFFIXES:

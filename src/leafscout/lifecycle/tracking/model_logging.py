@@ -24,7 +24,7 @@ SERVING = (
 
 @contextmanager
 def _tracking_at(uri: str) -> Iterator[None]:
-    """`log_model` takes no client. MLflow exports the address too, which would then pass for the user's choice."""
+    """Logging a model takes MLflow's global address. MLflow exports that, and it would pass for the user's choice."""
     chosen = os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)
     try:
@@ -40,7 +40,7 @@ def _log_model(registry: Registry, folder: Path, run: str) -> str:
         ParamSpec("sensitivity", "double", 0.0),
     ]
     signature = mlflow.models.ModelSignature(Schema([ColSpec("binary", "photo")]), params=ParamSchema(choices))
-    with _tracking_at(registry.uri), warnings.catch_warnings(action="ignore"), mlflow.start_run(run):
+    with warnings.catch_warnings(action="ignore"), mlflow.start_run(run):
         return mlflow.pyfunc.log_model(
             name=NAME,
             python_model=str(PACKAGE / "lifecycle" / "tracking" / "served.py"),
@@ -57,4 +57,5 @@ def bundle_tags(folder: Path) -> dict[str, str]:
 
 def register_bundle(registry: Registry, folder: Path, run: str) -> Any:
     """Returns the new version."""
-    return registry.register(_log_model(registry, folder, run), run, bundle_tags(folder))
+    with _tracking_at(registry.uri):
+        return registry.register(_log_model(registry, folder, run), run, bundle_tags(folder))
