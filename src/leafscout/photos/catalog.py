@@ -157,11 +157,11 @@ def read_catalog(path: Path, params: Params) -> Catalog:
         if photo.labels and not source.entry.labels:
             listing.took("labels", "the annotations" if source.given_labels else "`labels.unlabelled`")
     _leave_out_unnamed(sources, listing)
-    catalog = Catalog(sources, problems, listing.sentence(), tuple(unsettled))
     if not any(problem.severity == "error" for problem in problems):
         problems += _unlabelled(sources)
-    problems += copy_problems([source.photo for source in sources], copies)
-    problems += label_problems({label for photo in catalog.photos for label in photo.labels}, meanings)
+    photos = [source.photo for source in sources]
+    problems += copy_problems(photos, copies)
+    problems += label_problems({label for photo in photos if photo for label in photo.labels}, meanings)
     if not sources:
         listing.stop("there is no readable photo")
-    return catalog
+    return Catalog(sources, problems, listing.sentence(), tuple(unsettled))

@@ -46,7 +46,7 @@ def name_unlisted(table: Path, listing: Listing, exclude: tuple[str, ...] = ()) 
 def _from_table(table: Path, params: LabelParams) -> Listing:
     listing = Listing()
     list_table(table, listing)
-    attach_listed(listing.entries, ClassLists())
+    attach_listed(listing.entries)
     read_answers(listing, Meanings(params), params.question, has_labels=True)
     return listing
 

@@ -141,9 +141,9 @@ def list_table(table: Path, listing: Listing) -> None:
             listing.took(what, table.name)
 
 
-def attach_listed(entries: Sequence[Entry], lists: ClassLists) -> None:
+def attach_listed(entries: Sequence[Entry]) -> None:
     """Read each annotation file that a table names, once."""
-    sharing = defaultdict(list)
+    sharing, lists = defaultdict(list), ClassLists()
     for entry in entries:
         if entry.annotation and suffix_of(entry.annotation.name) in decoding.SUFFIXES:
             entry.class_lists = tuple(lists.nearest(entry.annotation.parent))
