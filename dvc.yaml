@@ -41,10 +41,23 @@ stages:
     deps: [stages/classifier.py, src/leafscout, data/catalog, data/detector_fits]
     params: [seed, validation, classifier, two_stage, precision]
     outs: [data/classifier_fits]
+  lesions:
+    desc: Fit the head that marks symptoms pixel by pixel, for severity and counts
+    cmd: python stages/lesions.py
+    deps: [stages/lesions.py, src/leafscout, data/catalog]
+    params: [seed, validation, lesions, patches.backbone, precision]
+    outs: [data/lesion_fits]
   evaluate:
     desc: Score every method on the held-out photos, and assemble the model
     cmd: python stages/evaluate.py
-    deps: [stages/evaluate.py, src/leafscout, data/catalog, data/patch_fits, data/detector_fits, data/classifier_fits]
+    deps:
+      - stages/evaluate.py
+      - src/leafscout
+      - data/catalog
+      - data/patch_fits
+      - data/detector_fits
+      - data/classifier_fits
+      - data/lesion_fits
     params: [seed, validation, patches.backbone, precision]
     # With `persist`, DVC leaves the last results in place until new ones are whole.
     outs:
@@ -82,3 +95,11 @@ plots:
   - Disease found against false alarms:
       x: {reports/tables/trade_off.csv: false_alarm_rate}
       y: {reports/tables/trade_off.csv: sensitivity}
+  - Measured against true severity:
+      template: scatter
+      x: {reports/tables/severity.csv: 'true'}
+      y: {reports/tables/severity.csv: measured}
+  - Measured against true counts:
+      template: scatter
+      x: {reports/tables/counts.csv: 'true'}
+      y: {reports/tables/counts.csv: measured}

@@ -3,20 +3,21 @@
 # `leafscout init --preset NAME` fills this file in; the repository's own copy holds `quick`, for the demo.
 
 seed: 0
-methods: null  # a list of patches, two_stage, classifier, detector; null for all that the data allows
+methods: null  # a list of patches, two_stage, classifier, detector, lesions; null for all that the data allows
 precision: auto  # of the trained networks, in validation and diagnosis: auto (bf16 where the CPU has it) or f32
 cache_gb: 20  # finished jobs kept in .leafscout/jobs; those unused longest go first
 
 labels:
   healthy: healthy  # what this set calls its healthy class
   unlabelled: skip  # photos with no label: skip, or healthy
-  map: {}  # mask values, shape names or labels, to a disease, symptom, background or ignore
+  map: {}  # mask values, shape names or labels, to a disease, symptom, plant, background or ignore
   folders: null  # what each level of folders is, such as label/field; null to tell from their names
   question: null  # the choice or attribute of an export that names the disease, or none; null to tell from its name
   exclude: []  # folders and files that are not to be read, such as [overlays, '*_leaf.png']
 
 masks:
   symptom: null  # the mask value, or [r, g, b], that marks symptoms; null where masks have two values
+  plant: null  # that of plant tissue without symptoms; with it, severity is a percent of the plant, not of the frame
 
 validation:
   scheme: auto  # for `patches`: leave_one_out, k_fold, split (the photos pinned as test), or auto
@@ -110,9 +111,24 @@ two_stage:
   crops: 4  # of each photo, that the classifier also trains on; more from a small set; 0 for whole photos only
   vote: auto  # majority, weighted, strongest; or auto, chosen with the whole-photo weight on the inner splits
 
+lesions:  # marks every pixel, for severity and counts; on the model and weights of `patches.backbone`, frozen
+  size: 96  # pixels of a tile
+  window: null  # what a tile covers of the photo's short side; null to choose it from the size of the lesions
+  lesion_pixels: 16  # that a typical lesion should then be across
+  smallest_window: 0.2  # at the window, size and overlap of `patches`, the two share one pass of the backbone
+  overlap: 0.05  # between tiles
+  tiles: 12  # varied ones, of each training photo; fewer from a large set
+  pixels: 3000  # drawn from those; likewise
+  training:
+    hidden: [32, 16]  # units of the head's dense layers
+    noise: 0.5  # added to the backbone's features, in standard deviations
+    steps: 300  # or three passes over the pixels, if that is more
+    learning_rate: 0.005
+
 promotion:  # when `retrain` replaces the champion
   gate_share: 0.2  # of each new batch, set aside to try the finished models on, unless as much is pinned as test
   max_f1_loss: 0.01  # of macro F1, against the champion and against the best champion so far
+  max_ccc_loss: 0.02  # of the concordance of severity, or of counts where the model only counts
   max_extra_misses: 0  # diseased photos called healthy, beyond the champion's, with nothing gained for it
   min_diseased: 10  # photos to compare the two on
   min_healthy: 10

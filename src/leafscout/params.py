@@ -9,7 +9,9 @@ Count = Annotated[int, Field(gt=0, strict=True)]
 Whole = Annotated[int, Field(ge=0, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Part = Annotated[float, Field(gt=0, lt=1)]
+Window = Annotated[float, Field(ge=0.05, le=1)]
 Name = Annotated[str, BeforeValidator(lambda value: str(list(value)) if isinstance(value, tuple) else value)]
+MaskValue = Whole | tuple[Whole, Whole, Whole]
 FOLDER_ROLE = "(label|field|group|crop|skip)"
 
 
@@ -27,7 +29,14 @@ class LabelParams(Section):
 
 
 class MaskParams(Section):
-    symptom: Whole | tuple[Whole, Whole, Whole] | None
+    symptom: MaskValue | None
+    plant: MaskValue | None
+
+    @model_validator(mode="after")
+    def _differ(self) -> "MaskParams":
+        if self.plant is not None and self.plant == self.symptom:
+            raise ValueError("`plant` is the tissue without symptoms, so it must differ from `symptom`")
+        return self
 
 
 class ValidationParams(Section):
@@ -97,7 +106,7 @@ class TrainingParams(Section):
 class PatchParams(Section):
     sampling: SamplingParams
     total: Count | None
-    window: Annotated[float, Field(ge=0.05, le=1)]
+    window: Window
     overlap: Annotated[float, Field(ge=0, le=0.75)]
     threshold: Part | None
     backbone: BackboneParams
@@ -136,9 +145,28 @@ class TwoStageParams(Section):
     vote: Literal["auto", "majority", "weighted", "strongest"]
 
 
+class PixelTrainingParams(Section):
+    hidden: Annotated[tuple[Count, ...], Field(min_length=1)]
+    noise: Annotated[float, Field(ge=0)]
+    steps: Count
+    learning_rate: Part
+
+
+class LesionParams(Section):
+    size: Annotated[int, Field(ge=32, multiple_of=16)]
+    window: Window | None
+    lesion_pixels: Count
+    smallest_window: Window
+    overlap: Annotated[float, Field(ge=0, le=0.75)]
+    tiles: Count
+    pixels: Count
+    training: PixelTrainingParams
+
+
 class PromotionParams(Section):
     gate_share: Annotated[float, Field(ge=0, le=0.5)]
     max_f1_loss: Share
+    max_ccc_loss: Share
     max_extra_misses: Whole
     min_diseased: Whole
     min_healthy: Whole
@@ -156,4 +184,5 @@ class Params(Section):
     classifier: ClassifierParams
     detector: DetectorParams
     two_stage: TwoStageParams
+    lesions: LesionParams
     promotion: PromotionParams

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
-from leafscout.diagnosis.decision import Rule, Verdict, decide, sigmoid, threshold_for
+from leafscout.diagnosis.decision import Rule, Verdict, decide, threshold_for
 from leafscout.diagnosis.evidence import Evidence
+from leafscout.diagnosis.odds import sigmoid
 from leafscout.photos.record import Region
 from leafscout.training.validation import metrics
 from leafscout.training.validation.box_metrics import region_scores

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def _print_assessment(result: "Assessment") -> None:
     from leafscout.photos.problems import some
-    from leafscout.reporting.score_text import print_table, score_cells
+    from leafscout.reporting.score_text import amount_rows, print_table, score_cells
 
     print(f"Model: {result.model}; method: {result.method}{'; synthetic photos' if result.synthetic else ''}")
     if seen := result.trained_on:
@@ -28,10 +28,18 @@ def _print_assessment(result: "Assessment") -> None:
         print(f"The model's `{old}` counts as `{new}`, its name now.")
     if result.unknown_labels:
         print(f"The model has never seen the labels {some(result.unknown_labels, 20)}, so it cannot name them.")
-    rows = [{"": "all"} | score_cells(result.scores)]
+    parts = {"all": result.scores} if result.scores else {}
     for kind, groups in {"field": result.by_field, "camera": result.by_camera, "crop": result.by_crop}.items():
-        rows += [{"": f"{kind} {name}"} | score_cells(scores) for name, scores in groups.items()]
-    print_table(rows)
+        parts |= {f"{kind} {name}": scores for name, scores in groups.items()}
+    print_table([{"": name} | score_cells(scores) for name, scores in parts.items()])
+    columns = {name: scores for name, scores in parts.items() if not name.startswith("camera")}
+    if result.severity_of:
+        print(f"Severity is in percent of the {result.severity_of}.")
+    print_table(amount_rows(columns | ({"raters": result.raters} if result.raters else {})))
+    if result.severity_of and (lacking := result.scores.get("photos", 0) - result.scores.get("severity_photos", 0)):
+        print(
+            f"The labels of {lacking} photos give no such severity: it takes outlines, and perhaps `masks.plant`."
+        )
 
 
 def evaluate(
@@ -42,7 +50,7 @@ def evaluate(
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
-    """Score a model on labelled photos, by field and camera. Exits 1 if any photo had to be left out."""
+    """Score a model on labelled or rated photos, by field and camera. Exits 1 if any photo had to be left out."""
     from leafscout.diagnosis.model import Request
     from leafscout.photos.catalog import read_catalog
     from leafscout.photos.names import Meanings

@@ -7,14 +7,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from leafscout.diagnosis.amounts import Reading
 from leafscout.diagnosis.novelty import Gallery
 from leafscout.diagnosis.predictors import StoredPredictor
+from leafscout.diagnosis.predictors.base import Measurer
 from leafscout.diagnosis.storage import files_of, restore, store, verified
 from leafscout.errors import LeafscoutError
 from leafscout.files import File, file_digest, read_json, replacing, text_digest
 from leafscout.photos.names import canonical
 
-FORMAT = 1
+FORMAT = 2  # 1 has no `lesions`
 MANIFEST = "bundle.json"
 IN_KIT = "model"  # the folder of a kit that holds its bundle
 
@@ -24,13 +26,18 @@ class CropModel:
     methods: dict[str, StoredPredictor]
     default: str
     gallery: Gallery
-    # By the digest of a training photo, for the gate. The first release's bundles have neither.
+    # By the digest of a training photo, for the gate. The first release's bundles have none of these.
     taught: dict[str, str] = field(default_factory=dict)  # its label
     out_of_fold: dict[str, str] = field(default_factory=dict)  # the default method's diagnosis, on an inner split
+    readings: dict[str, Reading] = field(default_factory=dict)  # the measurer's, on an inner split
 
     @property
     def predictor(self) -> StoredPredictor:
         return self.methods[self.default]
+
+    @property
+    def measurer(self) -> Measurer | None:
+        return next((method for method in self.methods.values() if isinstance(method, Measurer)), None)
 
 
 @dataclass(frozen=True)

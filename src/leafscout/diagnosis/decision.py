@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from leafscout.diagnosis.evidence import Evidence
+from leafscout.diagnosis.odds import logit, sigmoid
 from leafscout.errors import LeafscoutError
 from leafscout.photos.record import HEALTHY
 
-LOGIT_LIMIT = 12
 SECOND_SHARE = 0.8  # a window or region must give a further disease this much of its probability
 SECOND_SHARE_OF_PHOTO = 0.3  # or, for the classifier, the whole photo
 
@@ -33,15 +33,6 @@ class Verdict:
     confidence: float
     disease_score: float
     also: tuple[str, ...] = ()
-
-
-def logit(scores: np.ndarray | float) -> np.ndarray:
-    bounded = np.clip(scores, 1 / (1 + math.exp(LOGIT_LIMIT)), 1 / (1 + math.exp(-LOGIT_LIMIT)))
-    return np.log(bounded / (1 - bounded))
-
-
-def sigmoid(logits: np.ndarray | float) -> np.ndarray:
-    return (1 + np.tanh(np.asarray(logits) / 2)) / 2
 
 
 def chance_of_disease(rule: Rule, scores: np.ndarray | float) -> np.ndarray:

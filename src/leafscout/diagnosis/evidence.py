@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from leafscout.diagnosis.amounts import Amount
 from leafscout.diagnosis.head import probabilities
 from leafscout.diagnosis.networks import Network
 from leafscout.photos.record import HEALTHY
@@ -24,6 +25,7 @@ class Evidence:
     scores: np.ndarray = field(default_factory=lambda: np.empty(0))
     box_shares: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
     heat: np.ndarray | None = None  # the disease score of each cell, over the whole frame
+    amount: Amount | None = None  # from a method that measures
 
     @classmethod
     def from_opinion(cls, opinion: np.ndarray) -> "Evidence":

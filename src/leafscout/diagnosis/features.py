@@ -6,14 +6,14 @@ it directly. Validation calls the same function as a cached job.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import numpy as np
 
 from leafscout.diagnosis.engine import engine
 from leafscout.diagnosis.networks import Graph
 from leafscout.photos.cutting import cut_upright
-from leafscout.photos.decoding import resized
+from leafscout.photos.decoding import jpeg_scale, resized
 from leafscout.photos.geometry import Size, window_grid
 
 P = ParamSpec("P")
@@ -34,15 +34,36 @@ class Measurable(Protocol):
 class DecodedPhoto:
     pixels: np.ndarray = field(repr=False)  # perhaps reduced
     size_wh: Size
+    taken: dict[tuple, Any] = field(default_factory=dict, repr=False)  # already, by the measurement and its arguments
 
     def measure(self, measurement: Measurement[P, T], /, *arguments: P.args, **named: P.kwargs) -> T:
+        for (function, *given), result in self.taken.items():
+            if function is measurement and tuple(given) == arguments:
+                return result
         return measurement(self.pixels, self.size_wh, *arguments, **named)
 
 
-def window_features(pixels: np.ndarray, size_wh: Size, backbone: Graph, window: float, overlap: float) -> np.ndarray:
-    scaled, boxes = window_grid(size_wh, window, backbone.size, overlap)
-    pixels = resized(pixels, scaled)
-    return engine(backbone)(pixels[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes)
+@dataclass(frozen=True)
+class Tiling:
+    """How a backbone covers a photo. Methods with the same tiling share its pass."""
+
+    backbone: Graph
+    window: float  # what a tile covers, as a share of the photo's short side
+    overlap: float
+
+    def decode_scale(self, size_wh: Size) -> float:
+        return jpeg_scale(self.backbone.size / (self.window * min(size_wh)))
+
+    def cut(self, pixels: np.ndarray, size_wh: Size) -> tuple[list[np.ndarray], np.ndarray]:
+        """The tiles, and their boxes in the scaled photo."""
+        scaled, boxes = window_grid(size_wh, self.window, self.backbone.size, self.overlap)
+        pixels = resized(pixels, scaled)
+        return [pixels[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes], boxes
+
+
+def window_features(pixels: np.ndarray, size_wh: Size, tiling: Tiling) -> np.ndarray:
+    tiles, _ = tiling.cut(pixels, size_wh)
+    return engine(tiling.backbone)(tiles)
 
 
 def crop_features(pixels: np.ndarray, size_wh: Size, backbone: Graph, boxes: np.ndarray) -> np.ndarray:

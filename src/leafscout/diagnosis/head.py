@@ -20,7 +20,7 @@ def save_head(path: Path, layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> Fi
 
 
 @functools.lru_cache(maxsize=16)
-def _layers(head: File) -> Layers:
+def layers_of(head: File) -> Layers:
     with np.load(verified(head)) as stored:
         arrays = list(stored.values())
     return list(zip(arrays[::2], arrays[1::2], strict=True))
@@ -28,7 +28,7 @@ def _layers(head: File) -> Layers:
 
 def _forward(head: File, features: np.ndarray) -> list[np.ndarray]:
     outputs = [features.reshape(-1, features.shape[-1]).astype(np.float32, copy=False)]
-    for depth, (weights, bias) in enumerate(_layers(head)):
+    for depth, (weights, bias) in enumerate(layers_of(head)):
         outputs.append((np.maximum(outputs[-1], 0) if depth else outputs[-1]) @ weights + bias)
     return outputs[1:]
 
@@ -52,7 +52,7 @@ def probabilities(head: File, features: np.ndarray) -> np.ndarray:
 
 def gradient(head: File, features: np.ndarray, label: int) -> np.ndarray:
     """Of one label's logit, less the mean logit, with respect to one image's features."""
-    layers, outputs = _layers(head), _forward(head, features)
+    layers, outputs = layers_of(head), _forward(head, features)
     result = layers[-1][0][:, label] - layers[-1][0].mean(1)
     for (weights, _), output in zip(layers[-2::-1], outputs[-2::-1], strict=True):
         result = weights @ (result * (output[0] > 0))

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,9 @@ from leafscout.photos.decoding import ImageSource
 from leafscout.photos.entry import Entry, Listing
 from leafscout.photos.inventory import walk
 from leafscout.photos.listing import name_unlisted, table_in
+from leafscout.photos.metadata import Capture
 from leafscout.photos.problems import summarise
+from leafscout.photos.table_cells import carried_cells, stated_captures
 from leafscout.photos.table_listing import list_table
 
 PathLike = str | os.PathLike[str]
@@ -28,10 +30,23 @@ class NewPhoto:
     name: str
     source: ImageSource
     crop: str = ""
+    stated: Capture = field(default_factory=Capture)  # by its table, which overrules its EXIF
+    carried: dict[str, str] = field(default_factory=dict)  # the other cells of its row there
 
     @classmethod
     def listed(cls, entry: Entry) -> "NewPhoto":
         return cls(entry.name, entry.path, entry.crop)
+
+
+def _with_cells(entries: list[Entry], path: Path) -> list[NewPhoto]:
+    try:
+        captures = stated_captures([entry.rows for entry in entries])
+    except LeafscoutError as error:
+        raise LeafscoutError(f"{path}: {error}") from None
+    return [
+        NewPhoto(entry.name, entry.path, entry.crop, capture, carried_cells(entry.rows))
+        for entry, capture in zip(entries, captures, strict=True)
+    ]
 
 
 def _within(source: Path) -> list[Entry]:
@@ -82,7 +97,7 @@ def new_photos(given: Given | Iterable[Given]) -> list[NewPhoto]:
     photos = []
     for position, item in enumerate(items):
         if isinstance(item, str | os.PathLike):
-            photos += [NewPhoto.listed(entry) for entry in entries_at(Path(item), alone=len(items) == 1)]
+            photos += _with_cells(entries_at(Path(item), alone=len(items) == 1), Path(item))
         elif isinstance(item, io.BufferedIOBase):
             photos.append(NewPhoto(str(position), item.read()))
         elif isinstance(item, bytes | bytearray):

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from leafscout.diagnosis.amounts import SYMPTOM_VALUE, Amount
 from leafscout.photos.decoding import resized, scaled_size
 from leafscout.photos.geometry import Size
 
 WIDTH = 640
 PREDICTED, TRUE = (255, 40, 110), (0, 220, 255)  # neither occurs on a plant
+OUTLINE, PLANT_OUTLINE = (20, 60, 255), (255, 255, 255)
+Colour = tuple[int, int, int]
 OPACITY = 0.55
 
 
@@ -26,11 +29,22 @@ def preview(pixels: np.ndarray, width: int = WIDTH) -> np.ndarray:
     return resized(pixels, scaled_size(pixels.shape[1::-1], width / max(pixels.shape[:2]))).copy()
 
 
-def draw_boxes(canvas: np.ndarray, size_wh: Size, boxes: Iterable, colour: tuple[int, int, int]) -> None:
+def draw_boxes(canvas: np.ndarray, size_wh: Size, boxes: Iterable, colour: Colour, thickness: int = 2) -> None:
     scale = np.tile(np.divide(canvas.shape[1::-1], size_wh), 2)
     for box in boxes:
         x0, y0, x1, y1 = (np.array(box) * scale + (-2, -2, 2, 2)).round().astype(int).tolist()
-        cv2.rectangle(canvas, (x0, y0), (x1, y1), colour, 2, cv2.LINE_AA)
+        cv2.rectangle(canvas, (x0, y0), (x1, y1), colour, thickness, cv2.LINE_AA)
+
+
+def draw_amount(canvas: np.ndarray, size_wh: Size, amount: Amount) -> None:
+    """The outlines of the plant and its symptoms, or else a box about each thing that was counted."""
+    if amount.symptom is None:
+        draw_boxes(canvas, size_wh, amount.boxes, OUTLINE, thickness=1)
+        return
+    mask = amount.mask(canvas.shape[1::-1])
+    for inside, colour in ((mask > 0, PLANT_OUTLINE), (mask == SYMPTOM_VALUE, OUTLINE)):
+        outlines, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        cv2.drawContours(canvas, outlines, -1, colour, 1, cv2.LINE_AA)
 
 
 def tint(canvas: np.ndarray, heat: np.ndarray) -> None:

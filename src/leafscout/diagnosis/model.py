@@ -19,10 +19,11 @@ from leafscout.diagnosis.inputs import Given, NewPhoto, new_photos
 from leafscout.diagnosis.marking import WIDTH
 from leafscout.diagnosis.novelty import appearance, novelty
 from leafscout.diagnosis.predictors.base import Predictor
-from leafscout.diagnosis.results import COLUMNS, Diagnosis, Finding
+from leafscout.diagnosis.results import COLUMNS, Diagnosis, Finding, carried_columns
 from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import opened, pixels_of, upright_size
-from leafscout.photos.metadata import read_capture
+from leafscout.photos.metadata import Capture, read_capture
+from leafscout.photos.record import HEALTHY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,12 @@ class Request:
     method: str | None = None  # by default, the one that validated best
     crop: str | None = None  # for photos whose table names none
     sensitivity: float | None = None
+
+
+def _decoded(photo: NewPhoto, predictor: Predictor) -> tuple[DecodedPhoto, Capture]:
+    with opened(photo.source) as image:
+        size_wh, capture = upright_size(image), read_capture(image)
+        return DecodedPhoto(pixels_of(image, predictor.decode_scale(size_wh)), size_wh), capture
 
 
 class Model:
@@ -63,17 +70,35 @@ class Model:
 
     def _find(self, photo: NewPhoto, request: Request) -> Finding:
         predictor = self.predictor(request, photo.crop)
-        gallery = self.crop_model(photo.crop or request.crop).gallery
-        threshold = predictor.rule.threshold
+        model = self.crop_model(photo.crop or request.crop)
+        measurer, threshold = model.measurer, predictor.rule.threshold
         if request.sensitivity is not None:
             threshold, _ = threshold_for(predictor.rule, request.sensitivity)
-        with opened(photo.source) as image:
-            size_wh, capture = upright_size(image), read_capture(image)
-            decoded = DecodedPhoto(pixels_of(image, predictor.decode_scale(size_wh)), size_wh)
+        decoded, capture = _decoded(photo, predictor)
+        if measurer:
+            decoded = measurer.alongside(decoded, predictor)
         evidence = predictor.gather(decoded)
-        features = appearance(gallery.backbone, decoded)
         verdict = predictor.decide(evidence, threshold)
-        return Finding(decoded, evidence, threshold, verdict, predictor, features, novelty(gallery, features), capture)
+        amount = evidence.amount
+        if measurer and not amount:
+            # Each method sees the photo at the size that it was validated on.
+            is_same_size = measurer.decode_scale(decoded.size_wh) == predictor.decode_scale(decoded.size_wh)
+            amount = measurer.gather(decoded if is_same_size else _decoded(photo, measurer)[0]).amount
+        if amount and verdict.diagnosis == HEALTHY:
+            amount = amount.cleared()
+        features = appearance(model.gallery.backbone, decoded)
+        return Finding(
+            photo=decoded,
+            evidence=evidence,
+            threshold=threshold,
+            verdict=verdict,
+            predictor=predictor,
+            appearance=features,
+            novelty=novelty(model.gallery, features),
+            capture=photo.stated.over(capture),
+            amount=amount,
+            measurer=measurer,
+        )
 
     def examine(
         self, photos: Sequence[NewPhoto], request: Request, use: Callable[[int, Finding], T]
@@ -87,8 +112,8 @@ class Model:
             try:
                 found = self._find(photo, request)
             except LeafscoutError as error:
-                return Diagnosis.failed(str(error), photo.name, self.name, crop), None
-            return Diagnosis.of(found, photo.name, self.name, crop), use(number, found)
+                return Diagnosis.failed(str(error), photo, self.name, crop), None
+            return Diagnosis.of(found, photo, self.name, crop), use(number, found)
 
         def in_order(pool: ThreadPoolExecutor) -> Iterator[tuple[Diagnosis, T | None]]:
             running: deque[Future] = deque()
@@ -125,7 +150,8 @@ class Model:
             import pandas as pd
         except ModuleNotFoundError:
             raise LeafscoutError("a kit comes without pandas: install it, or call `rows` instead") from None
-        return pd.DataFrame([vars(row) for row in self.rows(paths, method, crop, sensitivity)], columns=COLUMNS)
+        rows = self.rows(paths, method, crop, sensitivity)
+        return pd.DataFrame([row.cells for row in rows], columns=[*COLUMNS, *carried_columns(rows)])
 
     def mark(
         self,
@@ -135,7 +161,7 @@ class Model:
         sensitivity: float | None = None,
         width: int = WIDTH,
     ) -> Image.Image:
-        """One photo with its heat map or boxes, as the diagnosis page shows it. `width` is of its longer side."""
+        """One photo with its evidence drawn on it, as the diagnosis page shows it. `width` is of its longer side."""
         photos = new_photos(photo)
         if len(photos) != 1:
             raise LeafscoutError(f"`mark` takes one photo, and was given {len(photos)}")

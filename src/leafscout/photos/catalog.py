@@ -127,7 +127,7 @@ def _unlabelled(sources: list[Source]) -> list[Problem]:
 def read_catalog(path: Path, params: Params) -> Catalog:
     listing = list_photos(path, params.labels)
     problems, meanings = listing.problems, Meanings(params.labels)
-    values = MaskValues(meanings, params.masks.symptom)
+    values = MaskValues(meanings, params.masks)
     _one_spelling(listing.entries)
     sources = []
     for entry, opened in zip(listing.entries, in_threads(_open, listing.entries, "Reading photos"), strict=True):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from leafscout.errors import LeafscoutError
+from leafscout.params import MaskParams
 from leafscout.photos.formats.class_lists import BACKGROUND_NAMES, ClassList
 from leafscout.photos.formats.masks import Level, MaskSurvey
 from leafscout.photos.names import (
@@ -68,13 +69,21 @@ def name_levels(survey: MaskSurvey, path: Path, lists: Sequence[ClassList]) -> M
 class MaskValues:
     """Gives each mask value its meaning: a disease, symptom, background or ignore."""
 
-    def __init__(self, meanings: Meanings, symptom: object) -> None:
+    def __init__(self, meanings: Meanings, params: MaskParams) -> None:
         self.meanings = meanings
         self.given = {key: meaning for key, meaning in meanings.given.items() if key[:1].isdigit()}
-        self.symptom = None if symptom is None else canonical(symptom)
+        self.symptom = None if params.symptom is None else canonical(params.symptom)
+        self.plant = None if params.plant is None else canonical(params.plant)
         self.usual_edge = 1.0  # the share of a frame's edge that is marked, over the set
         if self.symptom:
             self.given.setdefault(self.symptom, SYMPTOM)
+        if self.plant:
+            self.given.setdefault(self.plant, BACKGROUND)
+
+    def is_plant(self, level: Level) -> bool:
+        names = level.value, str(level.stored), level.name
+        is_named = self.plant in names or any(map(self.meanings.is_plant, names))
+        return is_named and self._stated(level) in (BACKGROUND, HEALTHY)
 
     def _stated(self, level: Level) -> str | None:
         return self.given.get(level.value) or self.given.get(str(level.stored)) or self._listed(level)
@@ -94,10 +103,19 @@ class MaskValues:
 
     def settle(self, masks: Sequence[tuple[MaskSurvey, bool]]) -> list[Problem]:
         """Work out what the params leave open, from every mask and whether its photo is healthy."""
-        message = self._settle(masks)
+        message = self._settle(masks) or self._absent_plant([survey for survey, _ in masks])
         edges = [level.edge_share for survey, _ in masks for level in self._marked(survey)]
         self.usual_edge = sum(edges) / max(1, len(masks))
         return [Problem("error", "", message)] if message else []
+
+    def _absent_plant(self, masks: Sequence[MaskSurvey]) -> str:
+        """Masks of symptoms alone need not show the plant, but a further value may be the one that was meant."""
+        levels = [level for survey in masks for level in survey.levels]
+        unmarked = {level.value for level in levels if self._stated(level) in (None, BACKGROUND)}
+        if not self.plant or len(unmarked) < 2 or any(map(self.is_plant, levels)):
+            return ""
+        values = some([f"[{value}]" if "," in value else value for value in sorted(unmarked)], 12)
+        return f"`masks.plant` is {self.plant}, which no mask has. Besides symptoms, their values are {values}"
 
     def _settle(self, masks: Sequence[tuple[MaskSurvey, bool]]) -> str:
         shares: dict[str, float] = defaultdict(float)

@@ -12,7 +12,9 @@ from leafscout.photos.geometry import Placement, Size, to_source
 STEP = 1.2  # between the levels of the pyramid: the most that a bilinear warp shrinks by
 
 
-def cut_rotated(pixels: np.ndarray, size_wh: Size, patches: Sequence[Placement], size: int) -> Iterator[np.ndarray]:
+def cut_rotated(
+    pixels: np.ndarray, size_wh: Size, patches: Sequence[Placement], size: int, border: int = cv2.BORDER_REPLICATE
+) -> Iterator[np.ndarray]:
     """One warp for each square, from a copy of the photo that is already near its scale, so nothing aliases."""
     levels: dict[int, np.ndarray] = {}
     have = pixels.shape[1] / size_wh[0]
@@ -22,7 +24,7 @@ def cut_rotated(pixels: np.ndarray, size_wh: Size, patches: Sequence[Placement],
             levels[level] = resized(pixels, scaled_size(size_wh, have / STEP**level)) if level else pixels
         matrix = to_source(patch, size, np.divide(levels[level].shape[1::-1], size_wh))
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        yield cv2.warpAffine(levels[level], matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        yield cv2.warpAffine(levels[level], matrix, (size, size), flags=flags, borderMode=border)
 
 
 def part(pixels: np.ndarray, size_wh: Size, box: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from leafscout.photos.formats.drawing import Drawing
 from leafscout.photos.inspection import Inspection
 from leafscout.photos.names import printable
 from leafscout.photos.problems import Problem
+from leafscout.photos.tables import Row
 
 
 @dataclass(slots=True)
@@ -29,6 +30,7 @@ class Entry:
     inspection: Inspection | None = None  # where it has been decoded already
     # Its table names a split other than test, where a blank one would leave a pin as it is.
     unpins: bool = dataclasses.field(default=False, compare=False)
+    rows: tuple[Row, ...] = dataclasses.field(default=(), compare=False)  # of its table, which may list it again
 
     def __post_init__(self) -> None:
         self.name = printable(self.name)

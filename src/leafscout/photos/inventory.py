@@ -11,6 +11,7 @@ from leafscout.photos.entry import Listing
 from leafscout.photos.names import folded
 
 PICTURES = "leafscout_pictures"  # the folder that `diagnose` draws in
+MASKS = "leafscout_masks"  # and the one for its masks, which are a model's and must never pass for labels
 SYSTEM_FOLDERS = {"$recycle.bin", "recycler", "system volume information", "lost+found", "#recycle", "#snapshot"}
 # What file managers and archivers leave about. It is nobody's data, and is not named.
 LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
@@ -36,7 +37,7 @@ def _is_excluded(name: str, patterns: Sequence[str]) -> bool:
 
 
 def _why_not_entered(path: Path, own: set[Path]) -> str:
-    if path in own or path.name == PICTURES:
+    if path in own or path.name in (PICTURES, MASKS):
         return OWN
     return "a hidden or system folder" if path.name[0] == "." or path.name.lower() in SYSTEM_FOLDERS else ""
 

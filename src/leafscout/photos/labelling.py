@@ -8,7 +8,7 @@ from leafscout.photos.conventions import MaskValues, same_aspect
 from leafscout.photos.entry import Entry
 from leafscout.photos.formats.masks import MaskSurvey
 from leafscout.photos.inspection import Inspection
-from leafscout.photos.names import BACKGROUND, SYMPTOM, Meanings, canonical, printable
+from leafscout.photos.names import BACKGROUND, PLANT, SYMPTOM, Meanings, canonical, printable
 from leafscout.photos.problems import some
 from leafscout.photos.record import HEALTHY, Photo, Picture
 
@@ -89,13 +89,16 @@ def _find_symptoms(source: Source, meanings: Meanings, values: MaskValues, own: 
     if source.mask and entry.annotation:
         if not source.fits_its_annotation:
             raise LeafscoutError(f"is {size[0]}x{size[1]}, but its mask is {'x'.join(map(str, source.mask.size_wh))}")
-        levels = [(level, resolved(meaning)) for level, meaning in values.meanings_in(source.mask)]
+        levels = [
+            (level, PLANT if values.is_plant(level) else resolved(meaning))
+            for level, meaning in values.meanings_in(source.mask)
+        ]
         return symptoms.from_mask(entry.annotation, source.turn, levels, size)
     if not entry.drawing:
         return symptoms.Symptoms()
     if (drawn := entry.drawing.size_wh) and drawn != size:
         raise LeafscoutError(f"is {size[0]}x{size[1]}, but its annotation was drawn on {drawn[0]}x{drawn[1]}")
-    return symptoms.from_drawing(entry.drawing, lambda name: resolved(meanings.shape(name)), size)
+    return symptoms.from_drawing(entry.drawing, lambda name: resolved(meanings.shape(name)), meanings.is_plant, size)
 
 
 def labelled(source: Source, meanings: Meanings, values: MaskValues, blank_is_healthy: bool) -> Photo:
@@ -124,4 +127,12 @@ def labelled(source: Source, meanings: Meanings, values: MaskValues, blank_is_he
     if marked and set(labels).isdisjoint(marked):
         raise LeafscoutError(f"contradiction: labelled {labels[0]}, but its annotation marks only {some(marked)}")
     labels = tuple(dict.fromkeys(labels + marked))
-    return replace(photo, labels=labels, regions=tuple(found.regions), symptoms=found.encoded(labels))
+    return replace(
+        photo,
+        labels=labels,
+        regions=tuple(found.regions),
+        symptoms=symptoms.encoded(found.layers, labels) if found.layers.keys() & set(labels) else b"",
+        tissues=symptoms.encoded(found.tissues, labels),
+        is_outlined=not found.tissues.keys().isdisjoint(labels),
+        shows_plant=PLANT in found.tissues,
+    )

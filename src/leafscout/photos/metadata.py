@@ -18,6 +18,11 @@ class Capture:
     latitude: float | None = None
     longitude: float | None = None
 
+    def over(self, other: "Capture") -> "Capture":
+        """With the other's facts where this has none."""
+        placed = other if self.latitude is None else self
+        return Capture(self.camera or other.camera, self.taken or other.taken, placed.latitude, placed.longitude)
+
 
 def _text(value: Any) -> str:
     return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip("\0 ")

@@ -11,10 +11,12 @@ from leafscout.photos.record import HEALTHY
 
 BACKGROUND, IGNORE = "background", "ignore"
 SYMPTOM = "symptom"  # of whichever disease the photo is labelled with
+PLANT = "plant"  # tissue without symptoms. It is background to all but severity.
 NOT_DISEASES = {BACKGROUND, IGNORE, HEALTHY, SYMPTOM}
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]")
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\udc80-\udcff]")
-BUILT_IN = {"leaf": BACKGROUND, "plant": BACKGROUND, "soil": BACKGROUND}
+PLANT_NAMES = {"leaf", PLANT}
+BUILT_IN = dict.fromkeys([*PLANT_NAMES, "soil"], BACKGROUND)
 # As R, pandas, Excel and databases write a missing value. Letter case matters: Na is sodium.
 MISSING = {
     "NA",
@@ -106,11 +108,14 @@ def may_mean_healthy(label: str) -> bool:
 
 
 class Meanings:
-    """The params' one mapping, from names and values to a disease, healthy, background or ignore."""
+    """The params' one mapping, from names and values to a disease, healthy, plant, background or ignore."""
 
     def __init__(self, params: LabelParams) -> None:
         self.given = {canonical(key): canonical(value) for key, value in params.map.items()}
         self.given[canonical(params.healthy)] = HEALTHY
+        mapped_to_plant = {key for key, meaning in self.given.items() if meaning == PLANT}
+        self.plant_names = (PLANT_NAMES - self.given.keys()) | mapped_to_plant
+        self.given |= dict.fromkeys(mapped_to_plant, BACKGROUND)
         self.healthy_words = {HEALTHY, canonical(params.healthy)}
 
     def _meaning(self, name: object) -> str:
@@ -127,6 +132,9 @@ class Meanings:
     def shape(self, name: object) -> str:
         key = canonical(name)
         return BUILT_IN[key] if key in BUILT_IN and key not in self.given else self._meaning(name)
+
+    def is_plant(self, name: object) -> bool:
+        return canonical(name) in self.plant_names
 
     def label(self, name: object) -> str:
         """A photo's label. Classes 0 and 1 in a table have nothing to do with a mask's values 0 and 1."""

@@ -12,7 +12,8 @@ from leafscout.files import File
 
 HEALTHY = "healthy"
 SYNTHETIC_CAMERA = "leafscout synthetic"  # in the EXIF of generated photos, so that their scores are called so
-IGNORED = 255  # in a symptom map
+IGNORED = 255  # in a symptom map or a tissue map
+SOUND = 254  # in a tissue map: plant without symptoms
 Box = tuple[float, float, float, float]  # xyxy, in upright pixels
 
 
@@ -37,6 +38,10 @@ class Photo:
     labels: tuple[str, ...] = ()  # the main one first; none when unlabelled
     regions: tuple[Region, ...] = ()
     symptoms: bytes = b""  # a PNG of the whole frame, perhaps reduced: 0, 1 + an index into `labels`, or IGNORED
+    # Likewise, but true to area, where `symptoms` keeps every speck. It has SOUND, and no box or point as a symptom.
+    tissues: bytes = b""
+    is_outlined: bool = False  # its symptoms are in `tissues`
+    shows_plant: bool = False  # and so is the plant
     field: str = dataclasses.field(default="", compare=False)
     crop: str = dataclasses.field(default="", compare=False)
     split: str = dataclasses.field(default="", compare=False)  # "test" and "gate" are never trained on
@@ -53,9 +58,16 @@ class Photo:
         return self.picture.file.digest
 
     def symptom_map(self) -> np.ndarray:
-        if not self.symptoms:
-            return np.zeros((1, 1), np.uint8)
-        return cv2.imdecode(np.frombuffer(self.symptoms, np.uint8), cv2.IMREAD_GRAYSCALE)
+        return _decoded(self.symptoms)
+
+    def tissue_map(self) -> np.ndarray:
+        return _decoded(self.tissues)
+
+
+def _decoded(png: bytes) -> np.ndarray:
+    if not png:
+        return np.zeros((1, 1), np.uint8)
+    return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE)
 
 
 @dataclass(frozen=True)

@@ -14,37 +14,51 @@ from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import read_header, turned
 from leafscout.photos.formats import masks
 from leafscout.photos.formats.drawing import Drawing, Shape
-from leafscout.photos.names import BACKGROUND, IGNORE, canonical
-from leafscout.photos.record import HEALTHY, IGNORED, Region
+from leafscout.photos.names import BACKGROUND, IGNORE, PLANT, canonical
+from leafscout.photos.record import HEALTHY, IGNORED, SOUND, Region
 
 MAP_SIDE = 2048  # a symptom map is reduced by a whole factor until it fits
 JOINED_WITHIN = 0.01  # of the long side: specks this close are one region
 SPECK = 0.003  # of the long side: a smaller region is dropped, if the photo has larger ones
 WHOLE_FRAME = 0.98  # of its area
 STROKE = 0.005  # of the long side: the width of a line or a point
+Layers = dict[str, np.ndarray]  # by a disease's name, PLANT or IGNORE: 255 where that is marked
 
 
 @dataclass
 class Symptoms:
     regions: list[Region] = field(default_factory=list)
     areas: Counter[str] = field(default_factory=Counter)
-    layers: dict[str, np.ndarray] = field(default_factory=dict)  # none where only boxes were drawn
+    layers: Layers = field(default_factory=dict)  # none where only boxes were drawn
+    tissues: Layers = field(default_factory=dict)  # true to area, with the plant
 
-    def encoded(self, labels: tuple[str, ...]) -> bytes:
-        if not self.layers.keys() & set(labels):
-            return b""
-        codes = {IGNORE: IGNORED} | {label: number for number, label in enumerate(labels, 1)}
-        canvas = np.zeros_like(next(iter(self.layers.values())))
-        for name, code in codes.items():
-            if name in self.layers:
-                canvas[self.layers[name] > 0] = code
-        return cv2.imencode(".png", canvas)[1].tobytes()
+
+def encoded(layers: Layers, labels: tuple[str, ...]) -> bytes:
+    """As a PNG with the codes of `Photo.symptoms`."""
+    if not layers:
+        return b""
+    codes = {PLANT: SOUND, IGNORE: IGNORED} | {label: number for number, label in enumerate(labels, 1)}
+    canvas = np.zeros_like(next(iter(layers.values())))
+    for name, code in codes.items():
+        if name in layers:
+            np.putmask(canvas, layers[name], code)
+    return cv2.imencode(".png", canvas)[1].tobytes()
+
+
+def _step(size: Iterable[int]) -> int:
+    return math.ceil(max(size) / MAP_SIDE)
 
 
 def _reduced(layer: np.ndarray) -> np.ndarray:
     """Keeps every marked pixel, however small the lesion."""
-    step = math.ceil(max(layer.shape) / MAP_SIDE)
+    step = _step(layer.shape)
     return np.ascontiguousarray(cv2.dilate(layer, np.ones((step, step), np.uint8), anchor=(0, 0))[::step, ::step])
+
+
+def _sampled(layer: np.ndarray) -> np.ndarray:
+    """Keeps the marked share of the pixels."""
+    map_wh = np.ceil(np.divide(layer.shape[::-1], _step(layer.shape))).astype(int)
+    return cv2.resize(layer, map_wh.tolist(), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def _components(layer: np.ndarray) -> list[np.ndarray]:
@@ -63,7 +77,10 @@ def from_mask(path: Path, turn: int, meanings: Iterable[tuple[masks.Level, str]]
     wanted = [(level, name) for level, name in meanings if name not in (BACKGROUND, HEALTHY)]
     pixels = np.asarray(masks.load(path, turn)) if wanted else np.empty(0)
     for level, name in wanted:
-        found.layers[name] = _reduced(masks.select(pixels, level)) | found.layers.get(name, np.uint8(0))
+        layer = masks.select(pixels, level)
+        found.tissues[name] = _sampled(layer) | found.tissues.get(name, np.uint8(0))
+        if name != PLANT:
+            found.layers[name] = _reduced(layer) | found.layers.get(name, np.uint8(0))
     for name, layer in found.layers.items():
         if name != IGNORE:
             scale = np.tile(np.divide(size_wh, layer.shape[::-1]), 2)
@@ -133,11 +150,10 @@ def _is_whole_frame(shape: Shape, size_wh: tuple[int, int]) -> bool:
     return bool(area >= WHOLE_FRAME * np.prod(size_wh))
 
 
-def _layers(named: list[tuple[str, Shape]], size_wh: tuple[int, int]) -> dict[str, np.ndarray]:
+def _layers(named: list[tuple[str, Shape]], size_wh: tuple[int, int]) -> Layers:
     """The largest shapes first, so that background cuts a hole in a lesion, and a leaf around it does not."""
-    step = math.ceil(max(size_wh) / MAP_SIDE)
-    map_wh = np.ceil(np.divide(size_wh, step)).astype(int)
-    layers: dict[str, np.ndarray] = {}
+    map_wh = np.ceil(np.divide(size_wh, _step(size_wh))).astype(int)
+    layers: Layers = {}
     for name, shape in sorted(named, key=lambda pair: -_extent(pair[1])):
         if name not in (BACKGROUND, HEALTHY):
             _paint(layers.setdefault(name, np.zeros(map_wh[::-1], np.uint8)), shape, map_wh / size_wh)
@@ -150,7 +166,25 @@ def _layers(named: list[tuple[str, Shape]], size_wh: tuple[int, int]) -> dict[st
     return layers
 
 
-def from_drawing(drawing: Drawing, meaning: Callable[[str], str], size_wh: tuple[int, int]) -> Symptoms:
+def _is_outline(shape: Shape) -> bool:
+    return shape.kind in ("polygon", "mask")
+
+
+def _tissues(named: list[tuple[str, Shape]], is_plant: Callable[[str], bool], size_wh: tuple[int, int]) -> Layers:
+    """A box or a point does not show a symptom's area. Among outlines it is left out, and alone it is only counted."""
+    marks = [(name, shape) for name, shape in named if name not in (BACKGROUND, HEALTHY, IGNORE)]
+    has_outlines = any(_is_outline(shape) for _, shape in marks)
+    kept = [(name, shape) for name, shape in named if name in (BACKGROUND, HEALTHY, IGNORE)]
+    if has_outlines:
+        kept += [(name if _is_outline(shape) else IGNORE, shape) for name, shape in marks]
+    leaves = [(PLANT, shape) for _, shape in named if is_plant(shape.name) and _is_outline(shape)]
+    gaps = [(name, shape) for name, shape in named if name == BACKGROUND and not is_plant(shape.name)]
+    return _layers(kept, size_wh) | _layers(leaves + gaps, size_wh)
+
+
+def from_drawing(
+    drawing: Drawing, meaning: Callable[[str], str], is_plant: Callable[[str], bool], size_wh: tuple[int, int]
+) -> Symptoms:
     """`drawing` is in upright pixels. A box around the whole frame names the disease, but does not say where it is."""
     found, named, parts = Symptoms(), [], defaultdict(list)
     for number, shape in enumerate(drawing.shapes):
@@ -164,6 +198,7 @@ def from_drawing(drawing: Drawing, meaning: Callable[[str], str], size_wh: tuple
             parts[name, number if shape.group is None else str(shape.group)].append(shape.points)
     if any(shape.kind != "rectangle" for name, shape in named if name not in (BACKGROUND, HEALTHY, IGNORE)):
         found.layers = _layers(named, size_wh)
+    found.tissues = _tissues(named, is_plant, size_wh)
     for (name, _), outlines in parts.items():
         points = np.concatenate(outlines)
         margin = (np.ptp(points, axis=0) < 1) * STROKE * max(size_wh) / 2

@@ -18,6 +18,7 @@ from leafscout.photos.inventory import suffix_of, walk
 from leafscout.photos.names import canonical, folded
 from leafscout.photos.pairing import PhotoIndex
 from leafscout.photos.problems import Problem
+from leafscout.photos.table_cells import cell_of
 
 SPLITS = {"": "", "gate": "gate"} | {word: "test" if split == "test" else "" for word, split in SPLIT_WORDS.items()}
 
@@ -81,7 +82,7 @@ def _locate(folder: Path, typed: Sequence[str], suffixes: set[str]) -> dict[str,
     return located
 
 
-def _row_labels(row: dict[str, str]) -> tuple[str, ...]:
+def _row_labels(row: tables.Row) -> tuple[str, ...]:
     label, listed = row.get("label", ""), row.get("all_labels", "").split(";")
     # In leafscout's own table, `all_labels` begins with the label as it was before any edit.
     if tables.is_own(row) and canonical(label) not in map(canonical, listed):
@@ -89,7 +90,7 @@ def _row_labels(row: dict[str, str]) -> tuple[str, ...]:
     return tuple(name for name in [*label.split(";"), *listed] if name.strip()) if label else ()
 
 
-def _entry(row: dict[str, str], path: Path, folder: Path) -> Entry:
+def _entry(row: tables.Row, path: Path, folder: Path) -> Entry:
     name = str(path).removeprefix(f"{folder}{os.sep}")
     if name == str(path) and not Path(row["photo"]).is_absolute():
         name = os.path.relpath(path, folder)
@@ -110,7 +111,7 @@ def _entry(row: dict[str, str], path: Path, folder: Path) -> Entry:
 def list_table(table: Path, listing: Listing) -> None:
     """No photo or annotation is opened."""
     rows = tables.read_table(table, listing.problems)
-    if unlabelled := next((row for row in rows if "label" not in row), None):
+    if unlabelled := next((row for row in rows if "label" not in row and cell_of(row, "severity") is None), None):
         where = ", ".join([table.name, *unlabelled["row"].split(", ")[:-1]])
         listing.problems.append(Problem("error", where, "has no `label` column"))
     usable = [row for row in rows if "\0" not in row["photo"] + row.get("annotation", "")]
@@ -135,6 +136,7 @@ def list_table(table: Path, listing: Listing) -> None:
         entry.annotation = marks[0] if marks else None
         if entries.setdefault(entry.path, entry) != entry:
             entries[entry.path].fault = f"is listed again in {where}, with other values"
+        entries[entry.path].rows += (row,)
     listing.entries = list(entries.values())
     for what, column in {"labels": "labels", "fields": "field", "test photos": "split"}.items():
         if any(getattr(entry, column) for entry in listing.entries):

@@ -24,7 +24,12 @@ PHOTO_COLUMNS = {"image", "image_id", "image_name", "image_path", "file", "filen
 HEADER_WITHIN = 50  # rows
 FORMULA = r"'*[=+\-@\t\r]"  # apostrophes too, so that a cell which has its own is read back whole
 Cells = Iterable[Sequence[object]]
-Row = dict[str, str]
+
+
+class Row(dict[str, str]):
+    """The known columns as text, with the row's place under `row`."""
+
+    further: dict[str, str]  # its other cells, under their columns' names as they were typed
 
 
 def is_own(row: Row) -> bool:
@@ -55,9 +60,20 @@ def _header(cells: Sequence[str]) -> list[str]:
     return names
 
 
+def _further_columns(header: Sequence[str], typed: Sequence[str]) -> dict[int, str]:
+    """By position. Of two with one name, the second gets a number."""
+    columns: dict[int, str] = {}
+    for position, name in enumerate(typed):
+        if name and header[position] not in COLUMNS:
+            is_repeated = header[position] in header[:position]
+            columns[position] = f"{name} {position + 1}" if is_repeated else name
+    return columns
+
+
 def _rows(reading: Cells, sheet: str = "") -> list[Row] | None:
     header: list[str] = []
     typed_header: list[str] = []
+    further: dict[int, str] = {}
     rows = []
     for number, values in enumerate(reading, 1):
         cells, where = [_cell(value) for value in values], f"{sheet}row {number}"
@@ -65,13 +81,16 @@ def _rows(reading: Cells, sheet: str = "") -> list[Row] | None:
             header, typed_header = _header(cells), cells
             if not header and number > HEADER_WITHIN:
                 return None
+            further = _further_columns(header, typed_header) if header else {}
         elif any(cells[len(header) :]):
             raise LeafscoutError(f"{where} has more cells than the header: quote a cell that holds a separator")
         elif any("\n" in cell for name, cell in zip(header, cells, strict=False) if name in COLUMNS):
             raise LeafscoutError(f"{where} has a line break in a cell: look for a quote that is not closed")
         elif any(cells) and not all(map(_is_same_text, cells, typed_header)):
-            row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-            rows.append({name: row[name] for name in COLUMNS if name in row} | {"row": where})
+            cells += [""] * (len(header) - len(cells))
+            row = Row({name: cell for name, cell in zip(header, cells, strict=False) if name in COLUMNS}, row=where)
+            row.further = {name: cells[position] for position, name in further.items()}
+            rows.append(row)
     return rows if header else None
 
 
@@ -79,9 +98,15 @@ def _is_same_text(cell: str, other: str) -> bool:
     return cell.casefold() == other.casefold()
 
 
+def _as_shown(value: object, number_format: str) -> object:
+    """A workbook stores 12% as 0.12."""
+    is_percent = isinstance(value, int | float) and "%" in re.sub(r'"[^"]*"|\\.', "", number_format)
+    return f"{100 * value:.10g}%" if is_percent else value  # type: ignore[operator]
+
+
 def _sheet_cells(sheet: "Worksheet") -> list[list[object]]:
     """A cell that is merged downwards holds for each of its rows."""
-    cells = [list(row) for row in sheet.iter_rows(values_only=True)]
+    cells = [[_as_shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
     for merged in sheet.merged_cells.ranges:
         for row in cells[merged.min_row : merged.max_row]:
             row[merged.min_col - 1] = cells[merged.min_row - 1][merged.min_col - 1]
@@ -127,7 +152,6 @@ def _blank_missing(rows: list[Row], is_from_r: bool) -> bool:
 
 
 def read_table(path: Path, problems: list[Problem]) -> list[Row]:
-    """The known columns as text, with each row's place under `row`."""
     try:
         text = "" if path.suffix.lower() == ".xlsx" else read_text(path)
         rows = _workbook_rows(path, problems) if path.suffix.lower() == ".xlsx" else _text_rows(text)
@@ -154,7 +178,7 @@ def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Mappi
 
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(columns)
+        writer.writerow(map(safe, columns))
         yield lambda row: writer.writerow([safe(row.get(column)) for column in columns])
 
 

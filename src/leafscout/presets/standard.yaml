@@ -7,3 +7,9 @@ classifier:
   views: 6
   backbone: {model: S, size: 320}
 detector: {weights: yolo11n.pt, size: 256, max_long_side: 2048, epochs: 120, max_steps: 1400}
+lesions:
+  size: 288
+  lesion_pixels: 10
+  tiles: 16
+  pixels: 12000
+  training: {hidden: [64, 32], steps: 1500}

@@ -1,4 +1,4 @@
-"""Where and when the photos were taken: points, treatment zones and visits."""
+"""Where the photos were taken: points and treatment zones, visit by visit."""
 
 import math
 from collections import Counter, defaultdict
@@ -9,24 +9,11 @@ from itertools import accumulate, product
 from typing import Any
 
 from leafscout.diagnosis.results import Diagnosis
+from leafscout.reporting.visits import UNDATED, SurveyRow
 
 GeoJson = dict[str, Any]
-VISIT_DAYS = 7  # photos this close to a visit's first one belong to it
-UNDATED = "undated"
 SITE_DEGREES = 0.003  # about 300 m: photos closer than this to one another are at one site
 MAX_CELLS = 20_000  # in all sites and visits; past this, the largest sites list only their cells with photos
-
-
-@dataclass(frozen=True, kw_only=True)
-class SurveyRow(Diagnosis):
-    visit: str  # the date of that visit's first photo
-
-    @property
-    def position(self) -> tuple[float, float]:
-        """Longitude and latitude, of a photo that has them."""
-        assert self.longitude is not None
-        assert self.latitude is not None
-        return self.longitude, self.latitude
 
 
 @dataclass(frozen=True)
@@ -51,16 +38,6 @@ class Incidence:
     def of(cls, rows: Sequence[Diagnosis]) -> "Incidence":
         diseased = sum(row.is_diseased for row in rows)
         return cls(len(rows), diseased, round(diseased / len(rows), 4) if rows else None)
-
-
-def with_visits(rows: Sequence[Diagnosis]) -> list[SurveyRow]:
-    days = [(row.taken or "")[:10] for row in rows]
-    visits, start = {"": UNDATED}, None
-    for day in sorted(set(days) - {""}):
-        if start is None or (date.fromisoformat(day) - date.fromisoformat(start)).days >= VISIT_DAYS:
-            start = day
-        visits[day] = start
-    return [SurveyRow(**vars(row), visit=visits[day]) for row, day in zip(rows, days, strict=True)]
 
 
 def incidence_by_visit(rows: Sequence[SurveyRow]) -> dict[str, Incidence]:
@@ -125,7 +102,7 @@ def _feature(kind: str, coordinates: list, properties: dict[str, Any]) -> GeoJso
 
 
 def points(located: Sequence[SurveyRow]) -> GeoJson:
-    features = [_feature("Point", list(row.position), vars(row)) for row in located]
+    features = [_feature("Point", list(row.position), row.cells) for row in located]
     return {"type": "FeatureCollection", "features": features}
 
 

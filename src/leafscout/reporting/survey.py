@@ -1,23 +1,34 @@
 """What `leafscout diagnose` writes: tables, maps, and a page with a picture of each photo's evidence."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from leafscout.diagnosis.inputs import NewPhoto
 from leafscout.diagnosis.model import Model, Request
-from leafscout.diagnosis.results import Diagnosis, Finding
+from leafscout.diagnosis.results import Diagnosis, Finding, carried_columns
 from leafscout.files import write_json
-from leafscout.photos.inventory import PICTURES
+from leafscout.photos.inventory import MASKS, PICTURES
 from leafscout.photos.tables import table_writer, write_table
-from leafscout.reporting import field_map
-from leafscout.reporting.field_map import Incidence, SurveyRow
-from leafscout.reporting.pictures import explain
-from leafscout.reporting.survey_folder import SURVEY_COLUMNS, survey_folder
+from leafscout.reporting import field_map, trial
+from leafscout.reporting.field_map import Incidence
+from leafscout.reporting.pictures import explain, mask_png
+from leafscout.reporting.progress import progress_charts
+from leafscout.reporting.survey_folder import SUMMARY, SURVEY_COLUMNS, TABLE, survey_folder
+from leafscout.reporting.visits import SurveyRow, visits_of
 
 MAPS = 12  # on the page; zones.geojson has them all
+
+
+@dataclass(frozen=True)
+class SurveyOptions:
+    metres: float  # the side of a treatment zone
+    page: bool
+    by: Sequence[str] = ()  # the columns that summary.csv groups the photos by
 
 
 class BoxRow(NamedTuple):
@@ -38,6 +49,7 @@ class Shown(NamedTuple):
     boxes: list[BoxRow]
     are_windows: bool
     picture: str  # the path of its pictures, without their endings; empty if none were drawn
+    mask: str | None  # its path
 
 
 def _box_rows(photo: str, found: Finding) -> list[BoxRow]:
@@ -58,15 +70,31 @@ def _draw(folder: Path, number: int, found: Finding) -> str:
     return name
 
 
-def _urgency(row: Diagnosis) -> tuple[int, float]:
-    """Disease first, the surest of it first; then what could not be settled; then the healthy."""
+def _write_mask(folder: Path, number: int, photo: str, found: Finding) -> str | None:
+    if not (found.amount and found.amount.severity_of):
+        return None
+    stem = re.sub(r"[^\w.-]", "_", PurePosixPath(photo).stem)[:50]
+    name = f"{MASKS}/{number + 1}_{stem}.png"
+    (folder / MASKS).mkdir(exist_ok=True)
+    (folder / name).write_bytes(mask_png(found.amount, found.photo.size_wh))
+    return name
+
+
+def _urgency(row: Diagnosis) -> tuple[float, ...]:
+    """Disease first, the worst and then the surest of it first; then what could not be settled; then the healthy."""
     if row.is_diseased:
-        return 0, -(row.confidence or 0)
+        return 0, -(row.severity or 0), -(row.lesions or 0), -(row.confidence or 0)
     return 1 if row.needs_review else 2, -(row.disease_score or 0)
 
 
 def _write_page(
-    out: Path, model: Model, rows: list[SurveyRow], pictures: list[str], plots: list[field_map.Plot], metres: float
+    out: Path,
+    model: Model,
+    rows: list[SurveyRow],
+    pictures: list[str],
+    plots: list[field_map.Plot],
+    groups: list[trial.Group],
+    metres: float,
 ) -> None:
     from leafscout.reporting.pages import write_page
 
@@ -89,20 +117,22 @@ def _write_page(
         unlocated=[row.photo for row in diagnosed if row.latitude is None],
         metres=metres,
         incidence=Incidence.of,
+        groups=groups,
+        progress=progress_charts(groups),
     )
 
 
-def _write_files(
-    model: Model, photos: Sequence[NewPhoto], request: Request, folder: Path, metres: float, page: bool
-) -> list[SurveyRow]:
-    if page:
-        (folder / PICTURES).mkdir()
+def _diagnose(
+    model: Model, photos: Sequence[NewPhoto], request: Request, folder: Path, options: SurveyOptions
+) -> tuple[list[SurveyRow], list[str]]:
+    """Writes what there is of each photo, and gives its row and its pictures' path."""
 
     def use(number: int, found: Finding) -> Shown:
-        picture = _draw(folder, number, found) if page else ""
-        return Shown(_box_rows(photos[number].name, found), found.predictor.boxes_are_windows, picture)
+        name, picture = photos[number].name, _draw(folder, number, found) if options.page else ""
+        mask = _write_mask(folder, number, name, found)
+        return Shown(_box_rows(name, found), found.predictor.boxes_are_windows, picture, mask)
 
-    diagnoses, pictures = [], []
+    diagnoses, pictures, masks = [], [], []
     with (
         table_writer(folder / "windows.csv", BoxRow._fields) as write_window,
         table_writer(folder / "regions.csv", BoxRow._fields) as write_region,
@@ -110,23 +140,34 @@ def _write_files(
         for diagnosis, shown in model.examine(photos, request, use):
             diagnoses.append(diagnosis)
             pictures.append(shown.picture if shown else "")
+            masks.append(shown.mask if shown else None)
             if shown:
                 write = write_window if shown.are_windows else write_region
                 for box in shown.boxes:
                     write(box._asdict())
-    rows = field_map.with_visits(diagnoses)
-    write_table(folder / "diagnoses.csv", SURVEY_COLUMNS, map(vars, rows))
-    located = [row for row in rows if row.latitude is not None]
-    plots = field_map.plots(located, metres)
-    write_json(folder / "map.geojson", field_map.points(located), indent=None)
-    write_json(folder / "zones.geojson", field_map.zones(plots, metres), indent=None)
-    if page:
-        _write_page(folder, model, rows, pictures, plots, metres)
-    return rows
+    visits = visits_of(diagnoses, [trial.subject_of(row, options.by) for row in diagnoses if options.by])
+    rows = [
+        SurveyRow(**vars(row), visit=visit, mask=mask)
+        for row, visit, mask in zip(diagnoses, visits, masks, strict=True)
+    ]
+    return rows, pictures
 
 
 def write_survey(
-    model: Model, photos: Sequence[NewPhoto], request: Request, out: Path, metres: float, page: bool
+    model: Model, photos: Sequence[NewPhoto], request: Request, out: Path, options: SurveyOptions
 ) -> list[SurveyRow]:
-    with survey_folder(out, page) as draft:
-        return _write_files(model, photos, request, draft, metres, page)
+    with survey_folder(out, options.page, summary=bool(options.by)) as folder:
+        if options.page:
+            (folder / PICTURES).mkdir()
+        rows, pictures = _diagnose(model, photos, request, folder, options)
+        write_table(folder / TABLE, [*SURVEY_COLUMNS, *carried_columns(rows)], (row.cells for row in rows))
+        groups = trial.groups_of(rows, options.by) if options.by else []
+        if summary := trial.summary_rows(groups):
+            write_table(folder / SUMMARY, list(summary[0]), summary)
+        located = [row for row in rows if row.latitude is not None]
+        plots = field_map.plots(located, options.metres)
+        write_json(folder / "map.geojson", field_map.points(located), indent=None)
+        write_json(folder / "zones.geojson", field_map.zones(plots, options.metres), indent=None)
+        if options.page:
+            _write_page(folder, model, rows, pictures, plots, groups, options.metres)
+        return rows

@@ -9,13 +9,16 @@ from filelock import FileLock
 
 from leafscout.diagnosis.results import COLUMNS
 from leafscout.errors import LeafscoutError
-from leafscout.files import remove
-from leafscout.photos.inventory import PICTURES
+from leafscout.files import remove, write_text
+from leafscout.photos.inventory import MASKS, PICTURES
 from leafscout.photos.problems import some
 
-SURVEY_COLUMNS = (*COLUMNS, "visit")
-TABLE, PAGE = "diagnoses.csv", "index.html"
+TABLE, SUMMARY, PAGE = "diagnoses.csv", "summary.csv", "index.html"
 DATA = ("windows.csv", "regions.csv", "map.geojson", "zones.geojson")
+HEADERS = ".leafscout-headers"  # the first lines of the tables as they were written, since users' columns vary
+# The columns up to `visit` keep the places that they had in the first release, which wrote no such record.
+FIRST_COLUMNS = (*COLUMNS[: COLUMNS.index("longitude") + 1], "visit")
+SURVEY_COLUMNS = (*FIRST_COLUMNS, *(name for name in COLUMNS if name not in FIRST_COLUMNS), "mask")
 DRAFT = ".leafscout-draft"
 PAGE_TITLE = "<title>Diagnosis report · leafscout</title>"
 
@@ -24,17 +27,27 @@ def _start_of(path: Path) -> str:
     if not path.is_file():
         return ""
     with path.open(encoding="utf-8", errors="replace") as stream:
-        return stream.read(2000)
+        return stream.read(200_000)
 
 
 def _holds_our_page(out: Path) -> bool:
-    return PAGE_TITLE in _start_of(out / PAGE)
+    return PAGE_TITLE in _start_of(out / PAGE)[:2000]
 
 
-def _refuse_others_files(out: Path, page: bool) -> None:
-    """The data files are an earlier survey's if its table is there, with just the columns that it was written with."""
-    header = _start_of(out / TABLE).partition("\n")[0]
-    names = [] if header == ",".join(SURVEY_COLUMNS) else [TABLE, *DATA]
+def _header_of(path: Path) -> str:
+    return _start_of(path).partition("\n")[0]
+
+
+def _is_ours(out: Path, table: str) -> bool:
+    """Whether it has just the columns that it was written with."""
+    return _header_of(out / table) in [",".join(FIRST_COLUMNS), *_start_of(out / HEADERS).splitlines()]
+
+
+def _refuse_others_files(out: Path, page: bool, summary: bool) -> None:
+    """The data files are an earlier survey's if its table is there."""
+    names = [] if _is_ours(out, TABLE) else [TABLE, *DATA]
+    if summary and not _is_ours(out, SUMMARY):
+        names.append(SUMMARY)
     if page and not _holds_our_page(out):
         names.append(PAGE)
     if others := [name for name in names if os.path.lexists(out / name)]:
@@ -47,16 +60,22 @@ def _move_in(draft: Path, out: Path) -> None:
     """The page goes first and comes last, so that it never stands beside another survey's tables."""
     if _holds_our_page(out):
         remove(out / PAGE)
+    if _is_ours(out, SUMMARY):
+        remove(out / SUMMARY)
     remove(out / PICTURES)
-    for name in (TABLE, *DATA, PICTURES, PAGE):
+    remove(out / MASKS)
+    # With the earlier table's too, in case this is cut short.
+    headers = [_header_of(path) for path in (draft / TABLE, draft / SUMMARY, out / TABLE) if path.is_file()]
+    write_text(out / HEADERS, "\n".join(headers))
+    for name in (TABLE, SUMMARY, *DATA, MASKS, PICTURES, PAGE):
         if (draft / name).exists():
             (draft / name).replace(out / name)
 
 
 @contextmanager
-def survey_folder(out: Path, page: bool) -> Iterator[Path]:
+def survey_folder(out: Path, page: bool, summary: bool) -> Iterator[Path]:
     """Yield a folder to write the survey in. If that fails, an earlier survey stays whole."""
-    _refuse_others_files(out, page)
+    _refuse_others_files(out, page, summary)
     out.mkdir(parents=True, exist_ok=True)
     lock = FileLock(out / ".leafscout.lock", blocking=False)
     try:
@@ -68,7 +87,7 @@ def survey_folder(out: Path, page: bool) -> Iterator[Path]:
         remove(draft)  # what a killed run left
         draft.mkdir()
         yield draft
-        _refuse_others_files(out, page)
+        _refuse_others_files(out, page, summary)
         _move_in(draft, out)
     finally:
         remove(out / DRAFT)

@@ -14,7 +14,19 @@ from leafscout.photos.record import Photo, Picture, Region
 from leafscout.training.context import Plan
 from leafscout.training.layout import Layout
 
-PLAIN = ("name", "symptoms", "field", "crop", "split", "camera", "batch", "unit")
+PLAIN = (
+    "name",
+    "symptoms",
+    "tissues",
+    "is_outlined",
+    "shows_plant",
+    "field",
+    "crop",
+    "split",
+    "camera",
+    "batch",
+    "unit",
+)
 
 
 def _row(photo: Photo, raw: Path) -> dict[str, Any]:
@@ -33,7 +45,7 @@ def _photo(row: dict[str, Any], raw: Path) -> Photo:
         picture=Picture(File(raw / row["path"], row["digest"]), tuple(row["size_wh"])),
         labels=tuple(row["labels"]),
         regions=tuple(Region(label, tuple(box)) for label, box in json.loads(row["regions"])),
-        **{name: row[name] for name in PLAIN},
+        **{name: row[name] for name in PLAIN if name in row},  # `evaluate` may meet an earlier release's catalog
     )
 
 

@@ -1,9 +1,10 @@
 """The `evaluate` stage: every method on the same held-out photos, and the bundle that holds them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from leafscout.diagnosis.bundle import Bundle, CropModel, save_bundle
+from leafscout.diagnosis.predictors.base import Measurer
 from leafscout.diagnosis.storage import store
 from leafscout.files import replacing, write_json
 from leafscout.photos.record import SYNTHETIC_CAMERA, Counts
@@ -12,11 +13,12 @@ from leafscout.training.context import TrainingContext
 from leafscout.training.gallery import description_job, make_gallery, make_thumbnails
 from leafscout.training.methods.backbones import exported_backbone
 from leafscout.training.methods.base import Method, Stage, Validated
-from leafscout.training.results import CropResults, Results
+from leafscout.training.results import Amounts, CropResults, Results
 from leafscout.training.subprocesses import CORES
 from leafscout.training.tables import all_metrics, write_tables
+from leafscout.training.validation.agreement import Agreement, agreement_of, amounts_in
 from leafscout.training.validation.metrics import chance
-from leafscout.training.validation.outcomes import Validation
+from leafscout.training.validation.outcomes import Fold, PhotosByName, Validation
 from leafscout.training.validation.splits import trainable
 from leafscout.training.validation.summary import best_method, differences, summarise
 
@@ -42,6 +44,25 @@ class Comparison:
             store(results, self.results)
             write_json(metrics, all_metrics(self.results))
             write_tables(tables, self.results, self.validations, context.named)
+
+
+def _amounts(validated: Collection[Validated], default: Validated, named: PhotosByName) -> Amounts | None:
+    for found in validated:
+        if isinstance(measurer := found.final.predictor, Measurer):
+            break
+    else:
+        return None
+
+    def agreement(folds: Sequence[Fold], said: Validation) -> Agreement:
+        return agreement_of(amounts_in(folds, said.diagnoses), measurer.severity_of, named)
+
+    folds, has_own_pins = found.held_out.folds, found.held_out.scheme != "split"
+    return Amounts(
+        most=measurer.most,
+        held_out=agreement(folds, default.fullest),
+        by_fold={fold.name: agreement([fold], default.fullest).scores for fold in folds},
+        pinned=agreement(found.pinned.folds, default.pinned).scores if has_own_pins else {},
+    )
 
 
 def _compare(context: TrainingContext, crop: str, validated: Mapping[Method, Validated]) -> CropResults:
@@ -73,6 +94,7 @@ def _compare(context: TrainingContext, crop: str, validated: Mapping[Method, Val
         diagnostics={method.name: method.diagnostics(context, crop, found) for method, found in validated.items()},
         differences=differences(said, named),
         chance=chance([photo for split in scheme.splits for photo in split.test]),
+        amounts=_amounts(validated.values(), {one.name: found for one, found in validated.items()}[default], named),
     )
 
 
@@ -101,7 +123,8 @@ class Evaluation(Stage):
             default = crops[crop].default
             taught = {photo.digest: photo.label for photo in trainable(photos)}
             out_of_fold = {method.name: found.final.inner for method, found in validated.items()}[default]
-            models[crop] = CropModel(predictors, default, gallery, taught, out_of_fold)
+            readings = {digest: one for found in validated.values() for digest, one in found.final.readings.items()}
+            models[crop] = CropModel(predictors, default, gallery, taught, out_of_fold, readings)
         synthetic = any(photo.camera == SYNTHETIC_CAMERA for photo in context.photos)
         thumbnails = cache.call(make_thumbnails, cache, trained, backbone, OWN_FOLDER)
         bundle = Bundle(models, tuple(photo.digest for photo in trained), thumbnails, synthetic)

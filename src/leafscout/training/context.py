@@ -12,7 +12,7 @@ from leafscout.photos.record import Photo
 from leafscout.training.cache import Cache
 from leafscout.training.drivers import Driver
 from leafscout.training.layout import Layout
-from leafscout.training.needs import ENOUGH, too_few_labels
+from leafscout.training.needs import ENOUGH, too_few_for
 from leafscout.training.validation.splits import Scheme, hold_outs, trainable, within_field
 
 
@@ -45,7 +45,7 @@ def by_crop(photos: Sequence[Photo]) -> dict[str, list[Photo]]:
 def _usable_hold_outs(photos: Sequence[Photo], params: Params) -> Scheme:
     """Where no field leaves two labels to train on, as when each field is one label, the score is within-field."""
     scheme = hold_outs(photos, params.validation, params.seed)
-    if usable := [split for split in scheme.splits if not too_few_labels(split.train)]:
+    if usable := [split for split in scheme.splits if not too_few_for(trainable(photos), split.train)]:
         return Scheme(scheme.name, usable)
     return within_field(trainable(photos), params.validation, params.seed)
 
@@ -73,7 +73,7 @@ class TrainingContext:
         last = max(photo.batch for photo in self.photos)
         due = last - (last - 1) % self.params.validation.every
         early = [photo for photo in self.crops[crop] if photo.batch <= due or photo.split]
-        return self.crops[crop] if too_few_labels(trainable(early), ENOUGH) else early
+        return self.crops[crop] if too_few_for(trainable(self.crops[crop]), trainable(early), ENOUGH) else early
 
     def hold_outs(self, crop: str) -> Scheme:
         """The splits that every method is scored on."""
@@ -82,5 +82,8 @@ class TrainingContext:
 
     @property
     def data_digest(self) -> str:
-        rows = [(p.digest, p.labels, p.regions, p.symptoms, p.field, p.crop, p.split, p.unit) for p in self.photos]
+        rows = [
+            (p.digest, p.labels, p.regions, p.symptoms, p.tissues, p.field, p.crop, p.split, p.unit)
+            for p in self.photos
+        ]
         return text_digest(sorted(map(text_digest, rows)))[:12]

@@ -10,7 +10,7 @@ from leafscout.photos.record import Photo
 from leafscout.training.context import Plan, by_crop
 from leafscout.training.methods import METHODS
 from leafscout.training.methods.base import Method
-from leafscout.training.needs import ENOUGH, too_few_labels
+from leafscout.training.needs import ENOUGH, too_few_for
 from leafscout.training.validation.splits import hold_outs, pinned, trainable, units_by_label
 
 
@@ -77,7 +77,7 @@ def _unscorable_fields(photos: Sequence[Photo], params: Params) -> list[str]:
     return [
         f"`validation.fields` holds out {split.name}, but the other fields cannot train a model: {reason}"
         for split in splits
-        if (reason := too_few_labels(split.train))
+        if (reason := too_few_for(trainable(photos), split.train))
     ]
 
 
@@ -97,8 +97,8 @@ def make_plan(photos: Sequence[Photo], params: Params) -> Plan:
         if params.validation.scheme == "split" and not pinned(members).test:
             problems.append(Problem("error", where, "`validation.scheme` is split, but no photo's `split` is test"))
         problems += [Problem("error", where, message) for message in _unscorable_fields(members, params)]
-        if reason := too_few_labels(trainable(members), ENOUGH):
-            message = f"too few photos to validate a model: {reason}"
+        if reason := too_few_for(trainable(members), trainable(members), ENOUGH):
+            message = f"too few photos to validate a model: {reason}. One disease alone will do, where it is marked"
             problems.append(Problem("warning" if len(crops) > 1 else "error", where, message))
         else:
             skipped[crop] = _plan_crop(members, params, where, problems)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from leafscout.diagnosis.amounts import Reading
 from leafscout.diagnosis.storage import restore
 from leafscout.photos.problems import Problem
 from leafscout.photos.record import Counts
+from leafscout.training.needs import ENOUGH
+from leafscout.training.validation.agreement import Agreement
 from leafscout.training.validation.metrics import Scores
 from leafscout.training.validation.summary import Difference, Summary
 
@@ -23,6 +26,16 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
+class Amounts:
+    """Severity and counts as `diagnose` would report them: nothing, where the default method says healthy."""
+
+    most: Reading  # among the training photos
+    held_out: Agreement
+    by_fold: dict[str, Scores]
+    pinned: Scores  # on the photos pinned as test, where they are not that hold-out
+
+
+@dataclass(frozen=True)
 class CropResults:
     data: Counts
     trained: int  # photos
@@ -36,6 +49,7 @@ class CropResults:
     diagnostics: dict[str, Diagnostics]
     differences: list[Difference]
     chance: Scores
+    amounts: Amounts | None = None
 
     @property
     def own_validations(self) -> dict[str, Summary]:
@@ -48,7 +62,20 @@ class CropResults:
         return own if own and self.scheme == "within_field" else self.methods.get(self.default)
 
     @property
+    def only_measures(self) -> bool:
+        """Its photos have one disease and hardly any other label, so a score of naming them would say nothing."""
+        return self.amounts is not None and sum(count >= ENOUGH for count in self.data.labels.values()) < 2
+
+    @property
+    def measures_badly(self) -> bool:
+        """Its measurements may bear no relation to the true ones."""
+        scores = self.amounts.held_out.scores if self.amounts else {}
+        return scores.get("severity_ccc_low", scores.get("count_ccc_low", 1)) <= 0
+
+    @property
     def no_better_than_chance(self) -> bool:
+        if self.only_measures:
+            return False
         return self.lead is not None and self.lead.scores["macro_f1"] <= self.chance["macro_f1"]
 
 

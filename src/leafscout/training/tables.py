@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from leafscout.photos.tables import write_table
-from leafscout.reporting.score_text import SCHEMES, print_table, score_cells, with_interval
+from leafscout.reporting.score_text import SCHEMES, amount_rows, print_table, score_cells, with_interval
 from leafscout.training.results import CropResults, Results
+from leafscout.training.validation.agreement import Point
 from leafscout.training.validation.outcomes import PhotosByName, Validation
 
 Cells = dict[str, Any]  # a row of a CSV file, by column
@@ -25,6 +26,10 @@ def crop_metrics(crop: CropResults) -> dict[str, Any]:
     figures["chance"] = crop.chance
     if crop.pinned:
         figures["pinned"] = crop.pinned
+    if crop.amounts:
+        figures["amounts"] = {"severity_of": crop.amounts.held_out.severity_of} | crop.amounts.held_out.scores
+        if crop.amounts.pinned:
+            figures["pinned_amounts"] = crop.amounts.pinned
     return figures
 
 
@@ -45,6 +50,17 @@ def _predictions(validations: Sequence[Validation], photos: PhotosByName) -> Ite
                 }
                 verdict = vars(outcome.verdict) | {"also": ";".join(outcome.verdict.also)}
                 yield place | {"photo": name, "label": photos[name].label} | verdict
+
+
+def _write_amounts(folder: Path, results: Results) -> None:
+    severities: list[Cells] = []
+    counts: list[Cells] = []
+    for name, crop in results.crops.items():
+        if crop.amounts:
+            severities += [{"crop": name, **point._asdict()} for point in crop.amounts.held_out.severities]
+            counts += [{"crop": name, **point._asdict()} for point in crop.amounts.held_out.counts]
+    write_table(folder / "severity.csv", ("crop", *Point._fields), severities)
+    write_table(folder / "counts.csv", ("crop", *Point._fields), counts)
 
 
 def write_tables(folder: Path, results: Results, validations: Sequence[Validation], photos: PhotosByName) -> None:
@@ -75,15 +91,31 @@ def write_tables(folder: Path, results: Results, validations: Sequence[Validatio
     write_table(folder / "trade_off.csv", ("crop", "threshold", "sensitivity", "false_alarm_rate"), trade_off)
     write_table(folder / "predictions.csv", PREDICTION, predictions)
     write_table(folder / "default_predictions.csv", PREDICTION, of_default)
+    _write_amounts(folder, results)
 
 
 def score_lines(results: Results) -> list[str]:
-    kind = "synthetic photos, " if results.synthetic else ""
-    return [
-        f"{name} {method}: macro F1 {with_interval(summary.scores, 'macro_f1')}; {kind}{crop.scheme}.".strip()
-        for name, crop in results.crops.items()
-        for method, summary in crop.methods.items()
-    ]
+    kind, lines = "synthetic photos, " if results.synthetic else "", []
+    for name, crop in results.crops.items():
+        scored = {} if crop.only_measures else crop.methods
+        figures = [f"{method}: macro F1 {with_interval(found.scores, 'macro_f1')}" for method, found in scored.items()]
+        amounts = crop.amounts.held_out.scores if crop.amounts else {}
+        measured = [what for what in ("severity", "count") if f"{what}_ccc" in amounts]
+        figures += [f"{what}: CCC {with_interval(amounts, f'{what}_ccc')}" for what in measured]
+        lines += [f"{name} {figure}; {kind}{crop.scheme}.".strip() for figure in figures]
+    return lines
+
+
+def _print_amounts(crop: CropResults) -> None:
+    if not crop.amounts:
+        return
+    basis = crop.amounts.held_out.severity_of
+    print(f"Severity is in percent of the {basis}." if basis else "From boxes or points there is only a count.")
+    print_table(amount_rows({"held out (95%)": crop.amounts.held_out.scores}))
+    if crop.measures_badly:
+        print("Do not rely on these amounts: the photos cannot show that they follow the true ones.")
+    if crop.lead and not crop.lead.scores["healthy"]:
+        print("No healthy photo was held out, so false alarms on healthy plants are unmeasured.")
 
 
 def print_scores(results: Results) -> None:
@@ -95,7 +127,9 @@ def print_scores(results: Results) -> None:
         for method, own in crop.own_validations.items():
             if own.scheme != crop.scheme:
                 rows.append({"method": f"{method}, {own.scheme}"} | score_cells(own.scores))
-        print_table(rows)
+        if not crop.only_measures:
+            print_table(rows)
+        _print_amounts(crop)
         if crop.no_better_than_chance:
             print(f"Do not use this model: its default method, {crop.default}, does no better than guessing.")
         else:

@@ -7,11 +7,18 @@ from pydantic import PlainValidator, TypeAdapter
 from leafscout.diagnosis.predictors.base import Predictor
 from leafscout.diagnosis.predictors.classifier import ClassifierPredictor
 from leafscout.diagnosis.predictors.detector import DetectorPredictor
+from leafscout.diagnosis.predictors.lesions import LesionPredictor
 from leafscout.diagnosis.predictors.patches import PatchPredictor
 from leafscout.diagnosis.predictors.two_stage import TwoStagePredictor
 from leafscout.errors import LeafscoutError
 
-PREDICTORS: list[type[Predictor]] = [PatchPredictor, TwoStagePredictor, ClassifierPredictor, DetectorPredictor]
+PREDICTORS: list[type[Predictor]] = [
+    PatchPredictor,
+    TwoStagePredictor,
+    ClassifierPredictor,
+    DetectorPredictor,
+    LesionPredictor,
+]
 
 
 def _restored(stored: dict[str, Any]) -> Predictor:

@@ -5,24 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leafscout.diagnosis.decision import logit, sigmoid
 from leafscout.diagnosis.evidence import Evidence, disease_shares, normalised, opinions_of
-from leafscout.diagnosis.features import Measurable, crop_features, window_features
+from leafscout.diagnosis.features import Measurable, Tiling, crop_features, window_features
 from leafscout.diagnosis.marking import Focus, peak, tint
 from leafscout.diagnosis.networks import Network
+from leafscout.diagnosis.odds import logit, sigmoid
 from leafscout.diagnosis.predictors.base import Examination, Predictor
 from leafscout.photos.cutting import part
-from leafscout.photos.decoding import jpeg_scale
 from leafscout.photos.geometry import CELL, Size, frame_box, window_boxes, window_grid
 
 EVERY_WINDOW = 0.5  # the overlap at which the backbone sees each window by itself
 NEAR_ODDS = 8  # a photo whose odds fall short of the threshold's by less than this factor gets a second look
 SECOND_LOOKS = 8  # windows
 TOP_WINDOWS = 0.5  # windows within this share of the best one's score name the disease
-
-
-def window_scale(size: int, window: float, size_wh: Size) -> float:
-    return jpeg_scale(size / (window * min(size_wh)))
 
 
 def _cell_map(opinions: np.ndarray, tiles: np.ndarray, scaled: Size) -> np.ndarray:
@@ -59,12 +54,16 @@ class PatchPredictor(Predictor):
         network = replace(self.network, backbone=replace(self.network.backbone, exact=True))
         return replace(self, network=network, overlap=max(EVERY_WINDOW, self.overlap))
 
+    @property
+    def tiling(self) -> Tiling:
+        return Tiling(self.network.backbone, self.window, self.overlap)
+
     def decode_scale(self, size_wh: Size) -> float:
-        return window_scale(self.network.backbone.size, self.window, size_wh)
+        return self.tiling.decode_scale(size_wh)
 
     def gather(self, photo: Measurable) -> Evidence:
         backbone, size_wh = self.network.backbone, photo.size_wh
-        features = photo.measure(window_features, backbone, self.window, self.overlap)
+        features = photo.measure(window_features, self.tiling)
         opinions = opinions_of(self.network, features, self.diseases)
         is_pooled = features.shape[1] == 1
         if is_pooled:

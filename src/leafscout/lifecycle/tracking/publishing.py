@@ -44,12 +44,20 @@ def _log_children(registry: Registry, parent: str, results: Results, tags: dict[
             for fold in summary.folds:
                 params = {"method": method, "scheme": summary.scheme, "crop": name, "held_out": fold.name}
                 child(f"{name} {method}: {fold.name}", "fold", fold.scores | {"threshold": fold.threshold}, params)
+        for held_out, scores in crop.amounts.by_fold.items() if crop.amounts else ():
+            child(
+                f"{name} amounts: {held_out}",
+                "amounts",
+                scores,
+                {"scheme": crop.scheme, "crop": name, "held_out": held_out},
+            )
 
 
 def _crop_figures(crop: CropResults) -> dict[str, Any]:
-    """The default method's scores under their plain names, and then all the others."""
+    """The default method's scores and those of the amounts under their plain names, and then all the others."""
     default = crop.methods.get(crop.default)
-    return (default.scores if default else {}) | crop_metrics(crop)
+    amounts = crop.amounts.held_out.scores if crop.amounts else {}
+    return (default.scores if default else {}) | amounts | crop_metrics(crop)
 
 
 def _log_parent(registry: Registry, workspace: Workspace, tags: dict[str, str], fingerprint: str) -> str:

@@ -10,6 +10,7 @@ from leafscout.lifecycle.workspace import Workspace
 from leafscout.reporting.score_text import with_interval
 
 FIGURES = ("macro_f1", "healthy_f1", "disease_f1", "accuracy", "sensitivity", "specificity")
+AMOUNTS = ("severity_ccc", "iou", "count_f1", "count_ccc")
 SHORTEST_ID = 6
 
 
@@ -46,7 +47,9 @@ def side_by_side(workspace: Workspace, refs: Sequence[str]) -> tuple[list[dict[s
     }
     rows = [{"": title} | {ref: run.tags.get(key, "") for ref, run in runs.items()} for key, title in tags.items()]
     names = {name for run in runs.values() for name in run.metrics if f"{name}_low" in run.metrics}
-    shown = [name for name in FIGURES if name in names] + sorted(name for name in names if name.endswith("/macro_f1"))
+    shown = [name for name in FIGURES + AMOUNTS if name in names]
+    shown += sorted(name for name in names if name.endswith("/macro_f1"))
+    shown += sorted(name for name in names if name.endswith(AMOUNTS) and name.count("/") == 2)  # of several crops
     rows += [{"": name} | {ref: with_interval(run.metrics, name) for ref, run in runs.items()} for name in shown]
     for key in sorted({key for run in runs.values() for key in run.params}):
         if len(set((values := {ref: run.params.get(key, "") for ref, run in runs.items()}).values())) > 1:

@@ -29,12 +29,17 @@ class Cropping:
     size: int
 
 
-def _varied(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A flip, a quarter turn, and another day's light and white balance."""
-    image = np.rot90(image[:: rng.choice([1, -1])], int(rng.integers(4))).astype(np.float32)
+def relit(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """In another day's light and white balance."""
+    image = image.astype(np.float32)
     grey = image.mean(-1, keepdims=True)
     image = (grey + (image - grey) * rng.uniform(0.75, 1.25)) * rng.uniform(0.75, 1.25) * rng.uniform(0.94, 1.06, 3)
     return image.clip(0, 255).astype(np.uint8)
+
+
+def _varied(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A flip, a quarter turn, and other light."""
+    return relit(np.rot90(image[:: rng.choice([1, -1])], int(rng.integers(4))), rng)
 
 
 def _shard(

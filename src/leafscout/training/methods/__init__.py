@@ -3,8 +3,9 @@
 from leafscout.training.methods.base import Method
 from leafscout.training.methods.classifier import Classifier
 from leafscout.training.methods.detector import MultiClassDetector
+from leafscout.training.methods.lesions import Lesions
 from leafscout.training.methods.patches import Patches
 from leafscout.training.methods.two_stage import TwoStage
 
 # A tie for the default goes to the first.
-METHODS: list[Method] = [Patches(), TwoStage(), Classifier(), MultiClassDetector()]
+METHODS: list[Method] = [Patches(), TwoStage(), Classifier(), MultiClassDetector(), Lesions()]

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leafscout.diagnosis.features import window_features
+from leafscout.diagnosis.features import Tiling, window_features
 from leafscout.diagnosis.predictors.base import Predictor
-from leafscout.diagnosis.predictors.patches import PatchPredictor, window_scale
+from leafscout.diagnosis.predictors.patches import PatchPredictor
 from leafscout.files import File
 from leafscout.params import Params, PatchParams, ValidationParams
 from leafscout.photos.problems import some
@@ -90,11 +90,10 @@ def fit_patches(train: Sequence[Photo], shards: Sequence[File], recipe: PatchRec
 
 
 def _embed_windows(context: TrainingContext, photos: Sequence[Photo], networks: NetworkRecipe) -> None:
-    params, backbone, jobs = context.params.patches, networks.frozen, []
+    tiling, jobs = Tiling(networks.frozen, context.params.patches.window, context.params.patches.overlap), []
     for photo in photos:
-        scale = window_scale(backbone.size, params.window, photo.picture.size_wh)
-        stored = StoredPhoto(photo.picture, scale, context.cache)
-        jobs.append(stored.job(f"windows of {photo.name}", window_features, backbone, params.window, params.overlap))
+        stored = StoredPhoto(photo.picture, tiling.decode_scale(photo.picture.size_wh), context.cache)
+        jobs.append(stored.job(f"windows of {photo.name}", window_features, tiling))
     context.drive("Embedding windows", jobs, 2)
 
 

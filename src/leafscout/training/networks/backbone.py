@@ -47,7 +47,7 @@ def _timm_weights(layer: keras.Layer, tensors: dict[str, np.ndarray]) -> list[np
 
 
 def build(params: BackboneParams, weights: File) -> keras.Model:
-    """From pixels, 0 to 255, to rows of features and the last map."""
+    """From pixels, 0 to 255, to rows of features and the last map. With cells, also the maps at strides 2, 4 and 8."""
     make = getattr(keras.applications, f"EfficientNetV2{params.model}")
     network = make(include_top=False, weights=None, input_shape=(params.size, params.size, 3))
     try:
@@ -59,9 +59,12 @@ def build(params: BackboneParams, weights: File) -> keras.Model:
                 layer.set_weights(_timm_weights(layer, tensors))
     except (SafetensorError, KeyError, ValueError):
         raise LeafscoutError(f"{weights.path} is not timm's tf_efficientnetv2_{params.model.lower()}") from None
+    fine = []
     if params.features == "cells":
-        ends = [[layer for layer in network.layers if layer.name.startswith(f"block{n}")][-1].output for n in (3, 4, 5)]
-        last = keras.ops.concatenate([keras.layers.AveragePooling2D(2)(ends[0]), *ends[1:]], -1)
+        stages = [[layer for layer in network.layers if layer.name.startswith(f"block{n}")] for n in range(1, 6)]
+        ends = [layers[-1].output for layers in stages]
+        fine = ends[:3]
+        last = keras.ops.concatenate([keras.layers.AveragePooling2D(2)(ends[2]), *ends[3:]], -1)
         features = last
     else:
         names = ["block6a_expand_activation"] * (params.features == "deep") + ["top_activation"]
@@ -69,7 +72,7 @@ def build(params: BackboneParams, weights: File) -> keras.Model:
         last, features = maps[-1], keras.ops.concatenate([keras.layers.GlobalAveragePooling2D()(m) for m in maps], -1)
         if params.features == "deep":  # a signed square root, so that a few strong features do not drown the rest
             features = features * keras.ops.rsqrt(keras.ops.abs(features) + 0.01)
-    return keras.Model(network.input, [keras.layers.Reshape((-1, features.shape[-1]))(features), last])
+    return keras.Model(network.input, [keras.layers.Reshape((-1, features.shape[-1]))(features), last, *fine])
 
 
 def export(model: keras.Model, size: int, folder: Path) -> Graph:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from leafscout.files import File
-from leafscout.params import BackboneParams, DetectorParams, TrainingParams
+from leafscout.params import BackboneParams, DetectorParams, PixelTrainingParams, TrainingParams
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,15 @@ class HeadTask:
     labels: int
     healthy: int | None  # that label's index
     params: TrainingParams
+    seed: int
+
+
+@dataclass(frozen=True)
+class PixelTask:
+    samples: tuple[File, ...]  # one of each photo
+    labels: tuple[tuple[str, ...], ...]  # of those photos
+    diseases: tuple[str, ...]  # that the head names
+    params: PixelTrainingParams
     seed: int
 
 

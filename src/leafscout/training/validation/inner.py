@@ -1,11 +1,12 @@
 """What a fit chooses for itself, on splits of its own training photos."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from leafscout.diagnosis.amounts import Reading
 from leafscout.diagnosis.evidence import Evidence
 from leafscout.diagnosis.predictors import StoredPredictor
 from leafscout.diagnosis.predictors.base import Predictor
@@ -26,6 +27,7 @@ class OutOfFold(NamedTuple):
 class Fit:
     predictor: StoredPredictor
     inner: dict[str, str]  # by digest, the diagnoses of training photos that an inner split held out
+    readings: dict[str, Reading] = field(default_factory=dict)  # and their amounts, from a method that measures
 
 
 def fitted_inner_splits(train: Sequence[Photo], params: ValidationParams, seed: int) -> list[Split]:

@@ -10,6 +10,7 @@ from leafscout.diagnosis.predictors.base import Predictor
 from leafscout.photos.cutting import part
 from leafscout.photos.record import HEALTHY, Box, Photo
 from leafscout.training.examples.patch_sampler import gives_patches, label_of
+from leafscout.training.validation.truths import Compared, compare
 
 PhotosByName = Mapping[str, Photo]
 
@@ -27,6 +28,7 @@ class ScoredBox(NamedTuple):
 class Outcome:
     verdict: Verdict
     boxes: tuple[ScoredBox, ...] = ()
+    amount: Compared | None = None  # from a method that measures, whatever the verdict
 
 
 @dataclass(frozen=True)
@@ -72,4 +74,5 @@ def outcome_of(predictor: Predictor, photo: Photo, evidence: Evidence) -> Outcom
         ScoredBox(tuple(xyxy), predictor.diseases[shares.argmax()], float(f"{score:.6g}"), truth)
         for xyxy, shares, score, truth in zip(corners, evidence.box_shares, evidence.scores, truths, strict=True)
     ]
-    return Outcome(predictor.decide(evidence), tuple(boxes))
+    amount = compare(photo, evidence.amount) if evidence.amount else None
+    return Outcome(predictor.decide(evidence), tuple(boxes), amount)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from leafscout.diagnosis.decision import Rule, chance_of_disease, logit, sharpened, sigmoid
+from leafscout.diagnosis.decision import Rule, chance_of_disease, sharpened
 from leafscout.diagnosis.evidence import Evidence
+from leafscout.diagnosis.odds import logit, sigmoid
 from leafscout.photos.record import HEALTHY
 
 

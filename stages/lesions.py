@@ -1,0 +1,5 @@
+"""Fit the head that marks and counts lesions."""
+
+from leafscout.pipeline import run_stage
+
+run_stage("lesions")
