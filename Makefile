@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test quick lint setup
+.PHONY: run trial test quick lint setup
 
 setup: .venv/installed
 
@@ -11,12 +11,17 @@ setup: .venv/installed
 	.venv/bin/uv pip install --quiet --python .venv/bin/python --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# Trains on data/raw, after putting the synthetic demo field there if it is empty.
+# Trains on data/raw, after putting the synthetic demo field there if it is empty. The demo's model then scores a trial.
 run: setup
 	.venv/bin/python -m leafscout.lifecycle.demo
 	.venv/bin/dvc add --quiet data/raw
 	.venv/bin/dvc repro
 	@.venv/bin/python -m leafscout.lifecycle.stages
+	@if grep -q '"synthetic": true' reports/metrics.json; then $(MAKE) --no-print-directory trial; fi
+
+trial: setup
+	.venv/bin/python -m leafscout.lifecycle.demo reports/trial_photos
+	.venv/bin/leafscout diagnose reports/trial_photos/trial.csv --by plot,variety --out reports/trial
 
 # OpenMP's threads would otherwise spin, and take the cores from the other process.
 test: setup

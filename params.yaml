@@ -122,8 +122,8 @@ lesions:  # marks every pixel, for severity and counts; on the model and weights
   training:
     hidden: [32, 16]  # units of the head's dense layers
     noise: 0.5  # added to the backbone's features, in standard deviations
-    steps: 300  # or three passes over the pixels, if that is more
-    learning_rate: 0.005
+    steps: 200  # or three passes over the pixels, if that is more
+    learning_rate: 0.007
 
 promotion:  # when `retrain` replaces the champion
   gate_share: 0.2  # of each new batch, set aside to try the finished models on, unless as much is pinned as test

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import accuracy, audits, interfaces, scale, seasons, speed
+from benchmarks import accuracy, amounts, audits, interfaces, scale, seasons, speed
 from benchmarks.bench import Bench
 
 PARTS = {
@@ -18,6 +18,9 @@ PARTS = {
     "accuracy": accuracy.scores,
     "seeds": accuracy.seeds,
     "ablation": accuracy.ablation,
+    "amounts": amounts.scores,
+    "amount_times": amounts.times,
+    "counting_peer": amounts.counting_peer,
     "fast_path": audits.fast_path,
     "placement": audits.placement,
     "doubt": audits.doubt,
@@ -31,10 +34,10 @@ PARTS = {
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all: {', '.join(PARTS)}")
-parser.add_argument("--data", type=Path, required=True, help="holds coffee/, tomato/, strawberry/, blackgram/, potato/")
+parser.add_argument("--data", type=Path, required=True, help="holds a folder for each set, such as coffee/")
 parser.add_argument("--canopies", type=Path, nargs=2, required=True, metavar=("TRAIN", "TEST"))
 parser.add_argument("--work", type=Path, required=True, help="for workspaces, which later runs use again")
-parser.add_argument("--sets", nargs="+", help="for `accuracy` and `seeds`; by default all")
+parser.add_argument("--sets", nargs="+", help="for `accuracy`, `seeds` and `amounts`; by default all")
 options = parser.parse_args()
 if unknown := set(options.parts) - PARTS.keys():
     parser.error(f"unknown parts: {', '.join(unknown)}")

@@ -8,6 +8,7 @@ from leafscout.params_file import params_text
 from leafscout.training.results import CropResults, read_results
 
 POOLED = ["patches.backbone={size: 224, features: top}", "patches.overlap=0.5", "patches.sampling.near_symptoms=0"]
+FOR_AMOUNTS = ("soy", "whitefly", "canopy_measured")
 HEADLINE = ("macro_f1", "found", "cleared", "auc", "window_auc")
 
 
@@ -21,7 +22,7 @@ def _results(root: Path) -> CropResults:
 
 def scores(bench: Bench) -> dict:
     result = {}
-    for name in bench.only or bench.sets():
+    for name in bench.only or [name for name in bench.sets() if name not in FOR_AMOUNTS]:
         crop = _results(bench.trained(name))
         result[name] = _folds(crop) | {"default": crop.default, "differences": list(map(vars, crop.differences))}
         for diagnostics in crop.diagnostics.values():
@@ -43,7 +44,7 @@ def _over_seeds(root: Path, settings: list[str]) -> dict[str, dict[str, list[flo
 def seeds(bench: Bench) -> dict:
     """Three seeds of the methods that train no detector."""
     result, sets = {}, bench.sets()
-    for name in bench.only or sets.keys() - {"canopy_two_stage"}:
+    for name in bench.only or sets.keys() - {"canopy_two_stage", *FOR_AMOUNTS}:
         data, settings = sets[name]
         settings = settings if "methods=[patches]" in settings else [*settings, "methods=[classifier]"]
         result[name] = _over_seeds(bench.init(f"{name}_seeds", data, settings), settings)

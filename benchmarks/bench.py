@@ -78,10 +78,13 @@ class Bench:
         return {
             "mild": (pair("mild", "coffee", "small22.csv", "unseen_mild.csv"), [COFFEE, "methods=[patches]"]),
             "canopy": (canopies, ["methods=[patches]"]),
+            "canopy_measured": (canopies, ["methods=[patches, lesions]"]),
             "canopy_two_stage": (canopies, [SCRATCH, WHOLE]),
             "coffee": (pair("coffee", "coffee"), [COFFEE, SCRATCH, WHOLE]),
-            "tomato": (pair("tomato", "tomato"), [SCRATCH]),
-            "strawberry": (strawberry, [SCRATCH]),
+            "tomato": (pair("tomato", "tomato"), [SCRATCH, WHOLE]),
+            "strawberry": (strawberry, [SCRATCH, WHOLE]),
+            "soy": (pair("soy", "soy"), []),
+            "whitefly": (pair("whitefly", "whitefly"), []),
             "blackgram": (self.data / "blackgram", []),
             "potato": (self.data / "potato", []),
         }

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -85,38 +85,55 @@ def save_keras(spec: Any, weights: Any, training: Any, labels: int, path: Path) 
 class _WithRegions(DecodedPhoto):
     """A photo whose regions another tool has found."""
 
-    regions: Regions
+    regions: Regions = field(kw_only=True)
 
     def measure(self, measurement: Any, /, *arguments: Any, **named: Any) -> Any:
         return self.regions if measurement is find_regions else super().measure(measurement, *arguments, **named)
 
 
-def sahi(checkpoint: Path, method: TwoStagePredictor, photos: Sequence[Path]) -> tuple[float, list[float]]:
-    """SAHI on Ultralytics' OpenVINO export, at the same scale and tiles, then the same classifier.
-
-    Returns seconds a photo, and each photo's disease score.
-    """
+def _sliced(checkpoint: Path, side: int, floor: float, long_side: int) -> Callable[[np.ndarray], Regions]:
+    """SAHI on Ultralytics' OpenVINO export."""
     from leafscout.training.networks.yolo.training import YOLO  # with telemetry off
 
     from sahi import AutoDetectionModel  # isort: skip
     from sahi.predict import get_sliced_prediction
 
-    detector, side = method.detector, method.detector.graph.size
     exported = YOLO(checkpoint).export(format="openvino", imgsz=side)
     model = AutoDetectionModel.from_pretrained(
-        "ultralytics", model_path=exported, confidence_threshold=detector.floor, image_size=side, device="cpu"
+        "ultralytics", model_path=exported, confidence_threshold=floor, image_size=side, device="cpu"
     )
     tiles = {"slice_height": side, "slice_width": side, "overlap_height_ratio": 0.2, "overlap_width_ratio": 0.2}
 
-    def score(photo: Path) -> float:
-        pixels = cv2.imread(str(photo), cv2.IMREAD_COLOR_RGB)
-        size_wh, scale = pixels.shape[1::-1], detector.long_side / max(pixels.shape)
+    def find(pixels: np.ndarray) -> Regions:
+        scale = long_side / max(pixels.shape)
         small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         found = get_sliced_prediction(small, model, **tiles, perform_standard_pred=False, verbose=0)
         ranked = sorted(found.object_prediction_list, key=lambda one: -one.score.value)
         xyxy = np.reshape([one.bbox.to_xyxy() for one in ranked], (-1, 4)) / scale
-        regions = Regions(xyxy, np.array([one.score.value for one in ranked]), np.zeros(len(ranked), int))
-        return method.gather(_WithRegions(pixels, size_wh, regions)).disease_score
+        return Regions(xyxy, np.array([one.score.value for one in ranked]), np.zeros(len(ranked), int))
+
+    return find
+
+
+def count_with_sahi(task: DetectorTask, limit: float, long_side: int, photos: Sequence[Path]) -> list[np.ndarray]:
+    """Trains for `limit` seconds, with Ultralytics' own schedule for a time limit. Gives xyxy and confidence."""
+    from leafscout.training.networks.yolo import training
+
+    train = training.YOLO.train
+    training.YOLO.train = lambda model, **settings: train(model, **settings, time=limit / 3600)
+    find = _sliced(training.train(task), task.params.size, 0.04, long_side)
+    found = (find(cv2.imread(str(photo), cv2.IMREAD_COLOR_RGB)) for photo in photos)
+    return [np.c_[regions.xyxy, regions.confidences] for regions in found]
+
+
+def sahi(checkpoint: Path, method: TwoStagePredictor, photos: Sequence[Path]) -> tuple[float, list[float]]:
+    """SAHI at the same scale and tiles, then the same classifier. Returns seconds a photo, and each disease score."""
+    detector = method.detector
+    find = _sliced(checkpoint, detector.graph.size, detector.floor, detector.long_side)
+
+    def score(photo: Path) -> float:
+        pixels = cv2.imread(str(photo), cv2.IMREAD_COLOR_RGB)
+        return method.gather(_WithRegions(pixels, pixels.shape[1::-1], regions=find(pixels))).disease_score
 
     score(photos[0])
     start = time.perf_counter()

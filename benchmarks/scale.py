@@ -53,7 +53,7 @@ def write_pieces(bench: Bench, folder: Path, count: int, seed: int) -> None:
 
 
 def night(bench: Bench) -> dict:
-    """A night that adds 50 photos of 12 MP to NIGHT_PHOTOS, with all four methods.
+    """A night that adds 50 photos of 12 MP to NIGHT_PHOTOS, with all five methods.
 
     The run before it is there to fill each photo's cache and to make a champion, so its fits are cut short. No night
     can use an earlier night's fits.

@@ -16,7 +16,7 @@ from leafscout.files import remove
 from leafscout.params import Params
 from leafscout.params_file import params_text, parse_params
 from leafscout.photos.catalog import read_catalog
-from leafscout.reporting.survey import write_survey
+from leafscout.reporting.survey import SurveyOptions, write_survey
 from leafscout.training.cache import OWN_FOLDER, Cache
 from leafscout.training.drivers import run_here
 from leafscout.training.examples.patch_sampler import extract_patches
@@ -41,10 +41,11 @@ def _peer_backbone(bench: Bench) -> Graph:
     return backbone_job(bench.cache, PEER).result()
 
 
-def _per_photo(root: Path, photos: list[Path], method: str) -> float:
+def per_photo(root: Path, photos: list[Path], method: str) -> float:
     """`diagnose --no-report`, once the model has been loaded, as the peers are timed."""
     with tempfile.TemporaryDirectory() as out:
-        run = partial(write_survey, leafscout.load(root), request=Request(method), out=Path(out), metres=10, page=False)
+        options = SurveyOptions(metres=10, page=False)
+        run = partial(write_survey, leafscout.load(root), request=Request(method), out=Path(out), options=options)
         run(new_photos(photos[:1]))
         return round(seconds(lambda: run(new_photos(photos))) / len(photos), 3)
 
@@ -87,12 +88,14 @@ def flows(bench: Bench) -> dict:
 
 def patches(bench: Bench) -> dict:
     root, photos, result = bench.trained("canopy"), sorted(bench.test_canopies.glob("*.jpg")), {}
+    measuring = bench.trained("canopy_measured")
     for precision in ("native", "f32"):
         os.environ["LEAFSCOUT_PRECISION"] = precision
         loop = peers.openvino_loop(_peer_backbone(bench), precision == "f32")
         loop(peers.windows_of(photos[0]))
         peer = seconds(lambda loop=loop: [loop(peers.windows_of(photo)) for photo in photos[:8]]) / 8
-        result[precision] = {"leafscout": _per_photo(root, photos, "patches"), "openvino_loop": peer}
+        result[precision] = {"leafscout": per_photo(root, photos, "patches"), "openvino_loop": peer}
+        result[precision]["with_severity"] = per_photo(measuring, photos, "patches")
     del os.environ["LEAFSCOUT_PRECISION"]
     with tempfile.TemporaryDirectory() as out:
         for name, options in {"command": ["--no-report"], "command_with_report": []}.items():
@@ -115,7 +118,7 @@ def two_stage(bench: Bench) -> dict:
     peer, scores = in_new_process(PYTORCH, bench.work, peers.sahi, checkpoint, method, photos)
     theirs = sum(score >= method.rule.threshold for score, ill in zip(scores, sick, strict=True) if ill)
     ours = int((model.diagnose(photos, "two_stage").diagnosis[sick] != "healthy").sum())
-    return {"leafscout": _per_photo(root, photos, "two_stage"), "sahi": peer, "found": ours, "sahi_found": theirs}
+    return {"leafscout": per_photo(root, photos, "two_stage"), "sahi": peer, "found": ours, "sahi_found": theirs}
 
 
 def cold(bench: Bench) -> dict:

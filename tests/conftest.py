@@ -16,7 +16,7 @@ def cache(tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """The demo workspace after `dvc repro`, with all four methods and the south field held out."""
+    """The demo workspace after `dvc repro`, with every method and the south field held out."""
     root = tmp_path_factory.mktemp("trained") / "a workspace"
     leafscout(root.parent, "init", root, "--set", "validation.fields=[south]", "--set", "validation.folds=3")
     (root.parent / "repro.log").write_text(run(root, "dvc", "repro"))

@@ -19,16 +19,17 @@ from leafscout.training.methods.two_stage import FINDER, TwoStage
 from tests.making import leafscout, run, started, wait_for, workspace, write
 
 pytestmark = pytest.mark.slow
+LEAST_F1 = {"patches": 0.85, "two_stage": 0.75, "classifier": 0.5, "detector": 0.5, "lesions": 0.85}
 
 
 def metrics(root):
     return json.loads((root / "reports" / "metrics.json").read_text())
 
 
-def test_all_four_methods_learn_and_the_scores_say_what_they_are(trained):
+def test_all_methods_learn_and_the_scores_say_what_they_are(trained):
     found = metrics(trained)
     assert (found["synthetic"], found["scheme"], found["patch_study"]["scheme"]) == (True, "cross_field", "k_fold")
-    for method, least in {"patches": 0.85, "two_stage": 0.75, "classifier": 0.5, "detector": 0.5}.items():
+    for method, least in LEAST_F1.items():
         assert found[method]["photos"] == 24
         assert found[method]["macro_f1"] >= least
     assert found["patch_study"]["window_accuracy"] > found["patch_study"]["window_accuracy_always_healthy"]

@@ -8,6 +8,7 @@ from PIL import Image
 from leafscout.diagnosis.results import Diagnosis
 from leafscout.photos.metadata import read_capture
 from leafscout.reporting import field_map
+from leafscout.reporting.visits import with_visits
 from tests.making import run, save
 
 
@@ -26,7 +27,7 @@ def row(latitude, longitude, diagnosis="healthy", taken="2026-06-01T09:00:00"):
 
 
 def zones(rows):
-    return field_map.zones(field_map.plots(field_map.with_visits(rows), 10), 10)
+    return field_map.zones(field_map.plots(with_visits(rows), 10), 10)
 
 
 @pytest.mark.parametrize(("north", "east", "expected"), [("N", "E", (33.5, 70.25)), ("S", "W", (-33.5, -70.25))])
@@ -66,7 +67,7 @@ def test_gdal_opens_the_files(tmp_path):
     rows = [row(-33.5, -70.25, "<script>"), row(-33.5002, -70.25)]
     for name, collection, kind in (
         ("zones", zones(rows), "Polygon"),
-        ("map", field_map.points(field_map.with_visits(rows)), "Point"),
+        ("map", field_map.points(with_visits(rows)), "Point"),
     ):
         (tmp_path / f"{name}.geojson").write_text(json.dumps(collection))
         report = run(tmp_path, "ogrinfo", "-al", "-so", f"{name}.geojson")

@@ -102,7 +102,7 @@ def test_in_one_field_every_photo_is_scored_by_each_method_that_fits_cheaply():
     photos = [record(str(n), ["healthy", "rust"][n % 2]) for n in range(24)]
     context = TrainingContext(params(), photos, Plan({"": {}}, []), None, None, None)
     scored = {one.name: sum(len(split.test) for split in one.hold_outs(context, "").splits) for one in METHODS}
-    assert scored == {"patches": 24, "two_stage": 6, "classifier": 24, "detector": 6}
+    assert scored == {"patches": 24, "two_stage": 6, "classifier": 24, "detector": 6, "lesions": 24}
 
 
 def test_a_field_that_is_asked_for_is_held_out_or_the_plan_fails():
@@ -135,4 +135,4 @@ def test_a_confound_is_found_in_what_each_method_really_trains_on():
     photos += [record(f"n{n}", "rust", field="north", regions=boxes) for n in range(4)]
     photos += [record(f"s{n}", "rust", field="south") for n in range(4)]
     (warning,) = (str(problem) for problem in make_plan(photos, params()).problems if "may learn" in problem.message)
-    assert "what detector would train on, all `rust` photos come from the field north" in warning
+    assert "what detector, lesions would train on, all `rust` photos come from the field north" in warning

@@ -37,9 +37,7 @@ def _print_assessment(result: "Assessment") -> None:
         print(f"Severity is in percent of the {result.severity_of}.")
     print_table(amount_rows(columns | ({"raters": result.raters} if result.raters else {})))
     if result.severity_of and (lacking := result.scores.get("photos", 0) - result.scores.get("severity_photos", 0)):
-        print(
-            f"The labels of {lacking} photos give no such severity: it takes outlines, and perhaps `masks.plant`."
-        )
+        print(f"The labels of {lacking} photos give no such severity: it takes outlines, and perhaps `masks.plant`.")
 
 
 def evaluate(

@@ -14,6 +14,8 @@ HEALTHY = "healthy"
 SYNTHETIC_CAMERA = "leafscout synthetic"  # in the EXIF of generated photos, so that their scores are called so
 IGNORED = 255  # in a symptom map or a tissue map
 SOUND = 254  # in a tissue map: plant without symptoms
+SPECK = 0.003  # of the long side: a smaller region is dropped, if the photo has larger ones
+STROKE = 0.005  # of the long side: the width of a line or a point
 Box = tuple[float, float, float, float]  # xyxy, in upright pixels
 
 

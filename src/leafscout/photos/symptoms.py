@@ -15,13 +15,11 @@ from leafscout.photos.decoding import read_header, turned
 from leafscout.photos.formats import masks
 from leafscout.photos.formats.drawing import Drawing, Shape
 from leafscout.photos.names import BACKGROUND, IGNORE, PLANT, canonical
-from leafscout.photos.record import HEALTHY, IGNORED, SOUND, Region
+from leafscout.photos.record import HEALTHY, IGNORED, SOUND, SPECK, STROKE, Region
 
 MAP_SIDE = 2048  # a symptom map is reduced by a whole factor until it fits
 JOINED_WITHIN = 0.01  # of the long side: specks this close are one region
-SPECK = 0.003  # of the long side: a smaller region is dropped, if the photo has larger ones
 WHOLE_FRAME = 0.98  # of its area
-STROKE = 0.005  # of the long side: the width of a line or a point
 Layers = dict[str, np.ndarray]  # by a disease's name, PLANT or IGNORE: 255 where that is marked
 
 

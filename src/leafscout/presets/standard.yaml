@@ -12,4 +12,4 @@ lesions:
   lesion_pixels: 10
   tiles: 16
   pixels: 12000
-  training: {hidden: [64, 32], steps: 1500}
+  training: {hidden: [64, 32], steps: 800}

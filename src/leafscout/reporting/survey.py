@@ -4,7 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from leafscout.reporting.field_map import Incidence
 from leafscout.reporting.pictures import explain, mask_png
 from leafscout.reporting.progress import progress_charts
 from leafscout.reporting.survey_folder import SUMMARY, SURVEY_COLUMNS, TABLE, survey_folder
-from leafscout.reporting.visits import SurveyRow, visits_of
+from leafscout.reporting.visits import SurveyRow, with_visits
 
 MAPS = 12  # on the page; zones.geojson has them all
 
@@ -145,12 +145,8 @@ def _diagnose(
                 write = write_window if shown.are_windows else write_region
                 for box in shown.boxes:
                     write(box._asdict())
-    visits = visits_of(diagnoses, [trial.subject_of(row, options.by) for row in diagnoses if options.by])
-    rows = [
-        SurveyRow(**vars(row), visit=visit, mask=mask)
-        for row, visit, mask in zip(diagnoses, visits, masks, strict=True)
-    ]
-    return rows, pictures
+    rows = with_visits(diagnoses, [trial.subject_of(row, options.by) for row in diagnoses if options.by])
+    return [replace(row, mask=mask) for row, mask in zip(rows, masks, strict=True)], pictures
 
 
 def write_survey(

@@ -25,8 +25,8 @@ class SurveyRow(Diagnosis):
         return self.longitude, self.latitude
 
 
-def visits_of(rows: Sequence[Diagnosis], subjects: Sequence[Hashable] = ()) -> list[str]:
-    """Each row's visit. `subjects` gives the plot or plant that each is of, where those are known."""
+def with_visits(rows: Sequence[Diagnosis], subjects: Sequence[Hashable] = ()) -> list[SurveyRow]:
+    """`subjects` gives the plot or plant that each row is of, where those are known."""
     days = [date.fromisoformat(row.taken[:10]) if row.taken else None for row in rows]
     seen_on = defaultdict(set)
     for day, subject in zip(days, subjects, strict=False):
@@ -39,4 +39,4 @@ def visits_of(rows: Sequence[Diagnosis], subjects: Sequence[Hashable] = ()) -> l
             start, last_seen = day, {}
         last_seen |= dict.fromkeys(seen_on[day], day)
         visits[day] = start.isoformat()
-    return [visits[day] for day in days]
+    return [SurveyRow(**vars(row), visit=visits[day]) for row, day in zip(rows, days, strict=True)]

@@ -1,12 +1,13 @@
 """What a model says of labelled photos, without having learnt the answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from leafscout.diagnosis.amounts import Reading
 from leafscout.diagnosis.bundle import Bundle, CropModel
 from leafscout.photos.names import Meanings
-from leafscout.photos.record import Photo
+from leafscout.photos.record import HEALTHY, Photo
 from leafscout.training.context import by_crop
 from leafscout.training.renames import renames
 
@@ -14,6 +15,7 @@ from leafscout.training.renames import renames
 class Answer(NamedTuple):
     diagnosis: str
     is_familiar: bool  # the photo is like the model's training photos
+    reading: Reading | None = None
 
 
 Ask = Callable[[CropModel, Sequence[Photo]], list[Answer]]
@@ -27,6 +29,7 @@ class Answers:
     labels: frozenset[str]
     said: dict[str, str]  # of a training photo, its inner split's diagnosis; of any other, the model's own
     unfamiliar: frozenset[str]  # unlike its training photos
+    readings: dict[str, Reading] = field(default_factory=dict)  # likewise out of fold, and as `diagnose` reports them
 
     @property
     def taught(self) -> dict[str, str]:
@@ -48,11 +51,15 @@ def _crop_answers(
     unseen = [photo for photo in photos if photo.unit not in seen]
     own = {photo.digest: found for photo, found in zip(unseen, ask(model, unseen), strict=True)}
     said = model.out_of_fold | {digest: found.diagnosis for digest, found in own.items()}
+    readings = model.readings | {digest: found.reading for digest, found in own.items() if found.reading}
+    # A model can call a photo healthy for want of lesions, without ever having been shown a healthy one.
+    untaught = {HEALTHY} - {*model.taught.values()} if model.measurer else set()
     return Answers(
         model=model,
-        labels=frozenset(names.get(label, label) for label in model.predictor.labels),
+        labels=frozenset(names.get(label, label) for label in model.predictor.labels if label not in untaught),
         said={digest: names.get(label, label) for digest, label in said.items()},
         unfamiliar=frozenset(digest for digest, found in own.items() if not found.is_familiar),
+        readings={digest: one.cleared() if said.get(digest) == HEALTHY else one for digest, one in readings.items()},
     )
 
 

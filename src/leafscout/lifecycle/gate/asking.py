@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leafscout.diagnosis.bundle import CropModel, open_bundle
 from leafscout.diagnosis.novelty import Gallery, novelty
-from leafscout.diagnosis.predictors.base import Predictor
+from leafscout.diagnosis.predictors.base import Measurer, Predictor
 from leafscout.lifecycle.gate.answers import Answer, ModelAnswers, answers_of
 from leafscout.photos.names import Meanings
 from leafscout.photos.record import Photo, Picture
@@ -16,16 +16,23 @@ from leafscout.training.gallery import description_job
 from leafscout.training.validation.scoring import evidence_of
 
 
-def gate_answer(cache: Cache, predictor: Predictor, gallery: Gallery, picture: Picture) -> Answer:
+def gate_answer(
+    cache: Cache, predictor: Predictor, measurer: Measurer | None, gallery: Gallery, picture: Picture
+) -> Answer:
     photo = Photo("", picture)
-    verdict = predictor.decide(evidence_of(predictor, photo, None))
+    evidence = evidence_of(predictor, photo, None)
+    amount = evidence.amount or (evidence_of(measurer, photo, None).amount if measurer else None)
     appearance = description_job(cache, photo, gallery.backbone).result().appearance
-    return Answer(verdict.diagnosis, novelty(gallery, appearance) <= 1)
+    is_familiar = novelty(gallery, appearance) <= 1
+    return Answer(predictor.decide(evidence).diagnosis, is_familiar, amount.reading if amount else None)
 
 
 def _ask(context: TrainingContext, model: CropModel, photos: Sequence[Photo]) -> list[Answer]:
-    cache, predictor = context.cache, model.predictor
-    jobs = [cache.job(photo.name, gate_answer, cache, predictor, model.gallery, photo.picture) for photo in photos]
+    cache = context.cache
+    jobs = [
+        cache.job(photo.name, gate_answer, cache, model.predictor, model.measurer, model.gallery, photo.picture)
+        for photo in photos
+    ]
     context.drive("Diagnosing photos for the gate", jobs, 2)
     return [job.result() for job in jobs]
 

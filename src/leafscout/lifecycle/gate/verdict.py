@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from leafscout.diagnosis.bundle import CropModel
+from leafscout.lifecycle.gate.amount_rule import AmountContest
 from leafscout.lifecycle.gate.answers import Answers, ModelAnswers
 from leafscout.lifecycle.gate.contradiction import contradiction, established
 from leafscout.lifecycle.gate.rule import Contest
@@ -13,6 +14,7 @@ from leafscout.params import PromotionParams
 from leafscout.photos.problems import some
 from leafscout.photos.record import Photo
 from leafscout.training.context import by_crop
+from leafscout.training.needs import ENOUGH, too_few_labels
 from leafscout.training.validation.metrics import chance, macro_f1
 
 
@@ -62,10 +64,25 @@ def _unproven_batches(photos: Sequence[Photo], champion: ModelAnswers) -> dict[i
     return dict(sorted(batches.items()))
 
 
+def _is_same(one: Answers, other: Answers) -> bool:
+    return (one.model.predictor, one.model.measurer) == (other.model.predictor, other.model.measurer)
+
+
+def _only_measures(photos: Sequence[Photo], answers: Answers) -> bool:
+    return bool(answers.model.measurer and too_few_labels(photos, ENOUGH))
+
+
 def _against(contest: Contest) -> CropRuling:
-    if objection := contest.objection():
-        return CropRuling(False, False, _sentences(objection, contest.facts))
-    return CropRuling(True, contest.gap.difference >= 0, contest.facts)
+    """On the diagnoses where those can differ, and on the amounts."""
+    photos, old, new = contest.labelled, contest.old, contest.new
+    stands_alone = _only_measures(photos, old) and _only_measures(photos, new)
+    amounts = AmountContest(photos, old, new, contest.params, stands_alone)
+    if stands_alone or old.model.predictor == new.model.predictor:
+        objection, facts, is_best = amounts.objection(), amounts.facts, amounts.is_no_worse
+    else:
+        objection, facts = contest.objection() or amounts.objection(), _sentences(contest.facts, amounts.facts)
+        is_best = not objection and contest.gap.difference >= 0
+    return CropRuling(not objection, is_best and not objection, _sentences(objection, facts))
 
 
 def _judge_crop(
@@ -76,15 +93,15 @@ def _judge_crop(
     params: PromotionParams,
     doubted: Sequence[Photo],
 ) -> CropRuling:
-    if champion and champion.model.predictor == challenger.model.predictor:
+    if champion and _is_same(champion, challenger):
         return CropRuling(True, False, "It diagnoses as the champion does.")
-    if _guesses(photos, challenger):
+    if not _only_measures(photos, challenger) and _guesses(photos, challenger):
         return CropRuling(False, False, "It does no better than guessing.")
     if not champion:
         return CropRuling(True, True, "The crop is new.")
     has_learnt_doubt = any(photo.digest in challenger.taught for photo in doubted)
     ruling = _against(Contest(photos, champion, challenger, params, has_learnt_doubt))
-    if not ruling.passes or not best or best.model.predictor == champion.model.predictor:
+    if not ruling.passes or not best or _is_same(best, champion):
         return ruling
     second = _against(Contest(photos, best, challenger, params))
     if second.passes:

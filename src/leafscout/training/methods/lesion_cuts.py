@@ -11,12 +11,16 @@ from leafscout.diagnosis.predictors.lesions import LesionPredictor, Logits
 from leafscout.photos.record import IGNORED, Photo
 from leafscout.training.validation.truths import is_judged, is_symptom, truth_of
 
-CUTS = np.linspace(0.2, 0.8, 25)
-LOWEST_FLOOR, HIGHEST_FLOOR = 0.1, 0.98
+CUTS = np.linspace(0.1, 0.8, 29)
+USUAL_CUT, USUAL_WEIGHT = (
+    0.4,
+    10,
+)  # where it fell on the training folds of real sets; and that counts as this many photos
+LOWEST_FLOOR, HIGHEST_FLOOR = 0.1, 0.9
 
 
 def _unbiased_cut(predictor: LesionPredictor, scored: Sequence[tuple[Photo, Logits]]) -> float:
-    """The one that marks as much area as the labels do."""
+    """The one that marks as much area as the labels do, moved towards the usual one where the photos are few."""
     excess = np.zeros(len(CUTS))
     for photo, logits in scored:
         symptom, tissues = predictor.symptom_logits(logits), photo.tissue_map()
@@ -24,7 +28,7 @@ def _unbiased_cut(predictor: LesionPredictor, scored: Sequence[tuple[Photo, Logi
         likely = symptom[is_known & (symptom >= logit(CUTS[0]))]
         excess += [np.count_nonzero(likely >= cut) / symptom.size for cut in logit(CUTS)] - is_symptom(tissues).mean()
     best = np.abs(excess) <= np.abs(excess).min()
-    return round(float(np.median(CUTS[best])), 4)
+    return round(float(np.average([np.median(CUTS[best]), USUAL_CUT], weights=[len(scored), USUAL_WEIGHT])), 4)
 
 
 def _unbiased_floor(predictor: LesionPredictor, scored: Sequence[tuple[Photo, Logits]]) -> float:

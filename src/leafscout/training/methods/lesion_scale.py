@@ -8,6 +8,7 @@ from leafscout.diagnosis.amounts import Basis
 from leafscout.params import LesionParams
 from leafscout.photos.record import HEALTHY, Photo
 
+SMALLISH = 0.25  # the quantile
 NEAR = 1.15  # a window this close to the smallest is not a choice of its own
 
 
@@ -25,13 +26,13 @@ def teaches(photo: Photo, basis: Basis | None) -> bool:
 
 
 def typical_side(train: Sequence[Photo]) -> float:
-    """The median side of a region, as a share of its photo's short side."""
+    """That of a smallish region, since large ones are found at any scale; as a share of its photo's short side."""
     sides = [
         np.sqrt((x1 - x0) * (y1 - y0)) / min(photo.picture.size_wh)
         for photo in train
         for x0, y0, x1, y1 in (region.xyxy for region in photo.regions)
     ]
-    return float(np.median(sides))
+    return float(np.quantile(sides, SMALLISH))
 
 
 def window_for(train: Sequence[Photo], params: LesionParams) -> float:

@@ -1,6 +1,7 @@
 """Trains the head that marks pixels: whether each is a symptom, whether it is plant, and of which disease."""
 
 import functools
+import math
 from typing import Any
 
 import keras
@@ -12,8 +13,9 @@ from leafscout.params import PixelTrainingParams
 from leafscout.training.examples.pixel_sampler import read_pixels
 from leafscout.training.networks.tasks import PixelTask
 
-BATCH = 512  # pixels
-STEPS_AT_ONCE = 50
+BATCH = 1024  # pixels
+NOISE_ROWS = 16 * BATCH  # drawn once, as that is slow
+STEPS_AT_ONE_RATE = 25
 PASSES = 3  # over a large sample, where that takes more than `steps`
 NAMING = 0.3  # the weight of naming the disease, against finding it
 
@@ -34,7 +36,7 @@ def _untrained(width: int, outputs: int, params: PixelTrainingParams, seed: int)
     layers = [keras.layers.Dense(units, "relu") for units in params.hidden]
     model = keras.Sequential([keras.Input((width,)), *layers, keras.layers.Dense(outputs)])
     optimizer = keras.optimizers.Adam(params.learning_rate, weight_decay=0.05)
-    model.compile(optimizer, _loss, jit_compile=False, steps_per_execution=STEPS_AT_ONCE)
+    model.compile(optimizer, _loss, jit_compile=False)
     optimizer.build(model.trainable_variables)
     return model, [(variable, variable.numpy()) for variable in (*model.variables, *optimizer.variables)]
 
@@ -59,18 +61,17 @@ def fit_pixel_head(task: PixelTask) -> Layers:
         variable.assign(value)
     typical = features[:: max(1, len(features) // 20_000)].astype(np.float32)
     mean, spread = typical.mean(0), typical.std(0) + 0.01
-    rows = 2 * STEPS_AT_ONCE * BATCH
-    rounds = -(-max(params.steps * BATCH, PASSES * len(features)) // rows)
-    noise = params.noise * rng.standard_normal((rows, features.shape[1]), np.float32)
+    steps = max(params.steps, PASSES * len(features) // BATCH)
+    noise = params.noise * rng.standard_normal((NOISE_ROWS, features.shape[1]), np.float32)
     noise[:, :COLOURS] = 0
     noise -= mean / spread
-    schedule = keras.optimizers.schedules.CosineDecay(params.learning_rate, rounds)
-    for number in range(rounds):
-        drawn = rng.integers(len(features), size=rows)
+    for step in range(steps):
+        if step % STEPS_AT_ONE_RATE == 0:
+            model.optimizer.learning_rate.assign(params.learning_rate * (1 + math.cos(math.pi * step / steps)) / 2)
+        drawn, start = rng.integers(len(features), size=BATCH), rng.integers(NOISE_ROWS - BATCH)
         batch = features[drawn] / spread
-        batch += noise
-        model.optimizer.learning_rate.assign(float(schedule(number)))
-        model.fit(batch, targets[drawn], sample_weight=weights[drawn], batch_size=BATCH, shuffle=False, verbose=0)
+        batch += noise[start : start + BATCH]
+        model.train_on_batch(batch, targets[drawn], weights[drawn])  # `fit` would take longer to copy than to learn
     (kernel, bias), *later = (tuple(layer.get_weights()) for layer in model.layers)
     kernel = kernel / spread[:, None]
     return [(kernel, bias - mean @ kernel), *later]

@@ -1,6 +1,6 @@
 """How well measured amounts agree with true ones, in the figures that plant pathologists use, with 95% intervals.
 
-Every figure is a function of sums over photos, so an interval comes from giving each plant's sums a random weight.
+Every figure is a function of sums over photos, so an interval comes from leaving out or reweighting each plant's sums.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +17,9 @@ from leafscout.training.validation.tallies import drawn
 from leafscout.training.validation.truths import Compared
 
 Z = 1.96
+UP_TO_ONE = ("ccc", "precision", "accuracy", "iou", "count_f1")
+FROM_ZERO = ("accuracy", "iou", "count_f1", "absolute_error")
+NEARLY_ONE = 0.9999
 FEWEST = 3  # plants, for an interval
 Figures = Callable[[np.ndarray], dict[str, np.ndarray]]  # from sums along the last axis
 
@@ -71,25 +74,35 @@ def _by_plant(rows: np.ndarray, units: Sequence[str]) -> np.ndarray:
     return sums
 
 
-def _interval(draws: np.ndarray, plants: int) -> tuple[float, float]:
-    """Widened as Student's t widens the normal, since a bootstrap of a few plants is too narrow (Hesterberg, 2015)."""
+def _interval(value: float, left_out: np.ndarray, drawn_values: np.ndarray, is_bounded: bool) -> tuple[float, float]:
+    """The wider ends of the jackknife's and the bootstrap's, since either alone is too narrow for skewed severities.
+
+    A figure that cannot pass 1 is jackknifed as Fisher's z. The bootstrap is widened as Student's t widens the normal.
+    """
     from scipy.stats import norm, t
 
-    tail = norm.sf(np.sqrt((plants + 1) / (plants - 1)) * t.ppf(HIGH, plants - 1))
-    low, high = np.nanquantile(draws, [tail, 1 - tail])
-    return float(low), float(high)
+    plants = len(left_out)
+    reach = t.ppf(HIGH, plants - 1)
+    tail = norm.sf(np.sqrt((plants + 1) / (plants - 1)) * reach)
+    values = np.r_[value, left_out[np.isfinite(left_out)]]
+    if is_bounded:
+        values = np.arctanh(values.clip(-NEARLY_ONE, NEARLY_ONE))
+    ends = values[0] + np.array([-1, 1]) * reach * np.sqrt(plants - 1) * values[1:].std()
+    ends = np.r_[np.tanh(ends) if is_bounded else ends, np.nanquantile(drawn_values, [tail, 1 - tail]), value]
+    return float(np.nanmin(ends)), float(np.nanmax(ends))
 
 
 def _with_intervals(figures: Figures, rows: np.ndarray, units: Sequence[str]) -> dict[str, float]:
     plants, scores = _by_plant(rows, units), {}
     with np.errstate(invalid="ignore", divide="ignore"):
-        values, draws = figures(plants.sum(0)), figures(drawn(plants))
+        total = plants.sum(0)
+        values, left_out, draws = figures(total), figures(total - plants), figures(drawn(plants))
     for name, value in values.items():
         if np.isfinite(value):
             scores[name] = float(value)
             if len(plants) >= FEWEST:
-                low, high = _interval(draws[name], len(plants))
-                scores |= {f"{name}_low": min(low, scores[name]), f"{name}_high": max(high, scores[name])}
+                low, high = _interval(scores[name], left_out[name], draws[name], name in UP_TO_ONE)
+                scores |= {f"{name}_low": max(0.0, low) if name in FROM_ZERO else low, f"{name}_high": high}
     return scores
 
 

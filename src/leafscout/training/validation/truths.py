@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from leafscout.diagnosis.amounts import SYMPTOM_VALUE, Amount, Basis, Reading, blobs
-from leafscout.photos.record import HEALTHY, IGNORED, SOUND, Photo
-from leafscout.photos.symptoms import SPECK, STROKE
+from leafscout.photos.record import HEALTHY, IGNORED, SOUND, SPECK, STROKE, Photo
 
 POINT_REACH = 0.01  # of the long side: a lesion that is found this near to a point is that one
 
