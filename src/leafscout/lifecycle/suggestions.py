@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import cv2
 import numpy as np
 
+from leafscout.diagnosis.amounts import SYMPTOM_VALUE, Amount
 from leafscout.diagnosis.inputs import NewPhoto
 from leafscout.diagnosis.model import Model, Request
 from leafscout.diagnosis.novelty import placed
@@ -15,14 +16,17 @@ from leafscout.diagnosis.results import Finding
 from leafscout.errors import LeafscoutError
 from leafscout.files import file_digest, write_json
 from leafscout.photos.attaching import SUGGESTIONS
+from leafscout.photos.decoding import scaled_size
 from leafscout.photos.entry import Entry
 from leafscout.photos.formats import labelme
 from leafscout.photos.formats.drawing import Drawing, Shape, shape
-from leafscout.photos.names import MISSING
+from leafscout.photos.geometry import Size
+from leafscout.photos.names import MISSING, PLANT
 from leafscout.photos.record import HEALTHY
 from leafscout.photos.tables import write_table
 
-MAX_SHAPES = 12
+MAX_SHAPES = 12  # from a model that does not measure
+OUTLINED_AT = 2048  # pixels
 
 
 @dataclass(frozen=True)
@@ -46,24 +50,41 @@ def rank(doubts: np.ndarray, novelties: np.ndarray, places: np.ndarray, count: i
     return chosen
 
 
+def _outlines(name: str, inside: np.ndarray, size_wh: Size) -> list[Shape]:
+    """The largest first."""
+    contours = cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    scale = np.divide(size_wh, inside.shape[::-1])
+    simplified = [cv2.approxPolyDP(points, 1, True) for points in sorted(contours, key=cv2.contourArea, reverse=True)]
+    return [shape(name, "polygon", (points + 0.5) * scale) for points in simplified if len(points) >= 3]
+
+
+def _measured_shapes(amount: Amount, name: str, size_wh: Size) -> list[Shape]:
+    """All of them, and of the kind that the model learnt from, or an accepted guess would teach a wrong amount."""
+    if amount.symptom is None:
+        return [shape(name, "rectangle", box) for box in amount.boxes]
+    mask = amount.mask(scaled_size(size_wh, min(1, OUTLINED_AT / max(size_wh))))
+    leaves = _outlines(PLANT, mask > 0, size_wh) if amount.severity_of == "plant" else []
+    return _outlines(name, mask == SYMPTOM_VALUE, size_wh) + leaves
+
+
 def _shapes(found: Finding) -> list[Shape]:
     evidence, name = found.evidence, found.verdict.diagnosis
     if evidence.heat is not None:
         marked = cv2.resize(
             np.uint8(evidence.heat >= found.threshold), None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST
         )
-        outlines = cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        scale = np.divide(found.photo.size_wh, marked.shape[::-1])
-        return [
-            shape(name, "polygon", (points + 0.5) * scale) for points in sorted(outlines, key=cv2.contourArea)[::-1]
-        ]
+        return _outlines(name, marked, found.photo.size_wh)
     order = np.argsort(-evidence.scores)
     return [shape(name, "rectangle", evidence.boxes[n]) for n in order if evidence.scores[n] >= found.threshold]
 
 
 def first_guess(found: Finding) -> Drawing:
     """Shapes where the method finds any; otherwise the diagnosis as a flag."""
-    shapes = () if found.verdict.diagnosis == HEALTHY else tuple(_shapes(found)[:MAX_SHAPES])
+    shapes: tuple[Shape, ...] = ()
+    if found.amount and len(found.amount.boxes):
+        shapes = tuple(_measured_shapes(found.amount, found.verdict.diagnosis, found.photo.size_wh))
+    elif found.verdict.diagnosis != HEALTHY and not found.amount:
+        shapes = tuple(_shapes(found)[:MAX_SHAPES])
     return Drawing(
         "", shapes, found.photo.size_wh, tags=() if shapes else (found.verdict.diagnosis,), model_labelled=True
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leafscout.console import say
 from leafscout.diagnosis.inputs import NewPhoto
 from leafscout.diagnosis.model import Model, Request
 from leafscout.diagnosis.results import Finding
@@ -88,7 +89,14 @@ def _scores(folds: Sequence[Fold], photos: PhotosByName) -> Scores:
 
 
 def _ratings(catalog: Catalog) -> dict[str, float]:
-    ratings = {source.entry.name: rated_severity(source.entry.rows) for source in catalog.sources}
+    """A `severity` in words, such as mild, does not keep the labels from being scored."""
+    try:
+        ratings = {source.entry.name: rated_severity(source.entry.rows) for source in catalog.sources}
+    except LeafscoutError as error:
+        if not any(photo.label for photo in catalog.photos):
+            raise
+        say(f"The table's `severity` is not scored: {error}")
+        return {}
     return {name: rating for name, rating in ratings.items() if rating is not None}
 
 
