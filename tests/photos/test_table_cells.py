@@ -11,7 +11,7 @@ from leafscout.errors import LeafscoutError
 from leafscout.photos.metadata import Capture
 from leafscout.photos.table_cells import rated_severity
 from leafscout.photos.tables import read_table
-from tests.making import write
+from tests.making import catalog, messages, save, write
 
 
 def listed(folder, header, *rows):
@@ -81,3 +81,9 @@ def test_a_workbook_gives_its_dates_and_percents_as_it_shows_them(tmp_path):
     book.save(path := tmp_path / "t.xlsx")
     assert new_photos(path)[0].stated.taken == "2026-06-03T00:00:00"
     assert rated_severity(read_table(path, [])) == 10
+
+
+def test_rated_photos_without_labels_never_become_healthy(tmp_path):
+    save(tmp_path / "a.jpg")
+    found = catalog(write(tmp_path / "t.csv", "photo,severity\na.jpg,40"), "labels.unlabelled=healthy")
+    assert (found.photos[0].labels, "error: t.csv: has no `label` column" in messages(found)) == ((), True)

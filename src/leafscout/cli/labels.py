@@ -53,15 +53,20 @@ def evaluate(
     from leafscout.photos.catalog import read_catalog
     from leafscout.photos.names import Meanings
     from leafscout.photos.problems import refuse_errors, summarise
+    from leafscout.photos.table_cells import cell_of
+    from leafscout.photos.table_listing import NO_LABELS
     from leafscout.training.assessment import assess
     from leafscout.training.catalog_file import load_photos
     from leafscout.training.renames import renames
 
     loaded, params, workspace = leafscout.load(model), params_here(settings), Workspace.around()
     catalog = read_catalog(path, params)
-    refuse_errors([problem for problem in catalog.problems if problem not in catalog.about_marks], path)
-    if catalog.problems:
-        say(summarise(catalog.problems).replace("error: ", "scored by the labels alone, since "))
+    # A table of raters' severity needs no labels.
+    is_rated = any(cell_of(row, "severity") for source in catalog.sources for row in source.entry.rows)
+    problems = [problem for problem in catalog.problems if not (is_rated and problem.message == NO_LABELS)]
+    refuse_errors([problem for problem in problems if problem not in catalog.about_marks], path)
+    if problems:
+        say(summarise(problems).replace("error: ", "scored by the labels alone, since "))
     trained = load_photos(workspace) if workspace and workspace.catalog.is_dir() else []
     names = renames(loaded.bundle, [*trained, *catalog.photos], Meanings(params.labels))
     result = assess(loaded, catalog, Request(method, crop), names)

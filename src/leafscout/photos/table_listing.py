@@ -18,8 +18,8 @@ from leafscout.photos.inventory import suffix_of, walk
 from leafscout.photos.names import canonical, folded
 from leafscout.photos.pairing import PhotoIndex
 from leafscout.photos.problems import Problem
-from leafscout.photos.table_cells import cell_of
 
+NO_LABELS = "has no `label` column"
 SPLITS = {"": "", "gate": "gate"} | {word: "test" if split == "test" else "" for word, split in SPLIT_WORDS.items()}
 
 
@@ -103,6 +103,7 @@ def _entry(row: tables.Row, path: Path, folder: Path) -> Entry:
         group=row.get("group", ""),
         crop=row.get("crop", ""),
         split=SPLITS.get(split, ""),
+        doubt="" if "label" in row else f"its table {NO_LABELS}",
         unpins=bool(split) and not SPLITS.get(split),
         batch=int(batch) if (batch := canonical(row.get("batch", ""))).isdecimal() else 1,
     )
@@ -111,9 +112,9 @@ def _entry(row: tables.Row, path: Path, folder: Path) -> Entry:
 def list_table(table: Path, listing: Listing) -> None:
     """No photo or annotation is opened."""
     rows = tables.read_table(table, listing.problems)
-    if unlabelled := next((row for row in rows if "label" not in row and cell_of(row, "severity") is None), None):
+    if unlabelled := next((row for row in rows if "label" not in row), None):
         where = ", ".join([table.name, *unlabelled["row"].split(", ")[:-1]])
-        listing.problems.append(Problem("error", where, "has no `label` column"))
+        listing.problems.append(Problem("error", where, NO_LABELS))
     usable = [row for row in rows if "\0" not in row["photo"] + row.get("annotation", "")]
     photos = _locate(table.parent, [row["photo"] for row in usable if row["photo"]], decoding.SUFFIXES)
     cells = [row["annotation"] for row in usable if row.get("annotation")]
@@ -166,5 +167,5 @@ def attach_listed(entries: Sequence[Entry]) -> None:
                     entry.fault = f"its annotation {path.name}: {fault}"
                 entry.drawing = drawing
         for entry in users:
-            entry.doubt = "" if entry.drawing else f"{path.name} does not list it"
+            entry.doubt = entry.doubt if entry.drawing else f"{path.name} does not list it"
             entry.drawing = entry.drawing or Drawing("")
