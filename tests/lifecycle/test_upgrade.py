@@ -1,20 +1,23 @@
 """Workspaces that the first release made, with its own code from this repository's history."""
 
+import io
 import json
 
 import pandas as pd
 import pytest
 from filelock import FileLock
+from PIL import Image
 
 from leafscout import __version__
 from leafscout.installation import TEMPLATE
-from leafscout.lifecycle.demo import write_demo
-from leafscout.params_file import parse_yaml, read_params
+from leafscout.lifecycle.demo import LESION, write_demo
+from leafscout.params_file import parse_yaml, preset_values, read_params
 from leafscout.training.methods import METHODS
 from tests.making import leafscout, run, workspace
 
 pytestmark = pytest.mark.slow
 RELEASE = "22567d1"
+RELEASED_METHODS = [method for method in METHODS if method.name != "lesions"]
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +31,9 @@ def released(tmp_path_factory):
 
 def old_workspace(folder, released, *settings):
     write_demo(folder / "photos", each=4, fields=["north"])
+    (folder / "photos" / "labelmap.txt").unlink()  # the release knows no plant
+    for path in (folder / "photos").rglob("*_mask.png"):
+        Image.open(path).point(lambda value: 255 * (value == LESION)).save(path)
     table = pd.read_csv(folder / "photos" / "photos.csv")
     table.assign(split=["test", "", "", ""] * 3).to_csv(folder / "photos" / "photos.csv", index=False)
     leafscout(
@@ -53,12 +59,12 @@ def test_it_diagnoses_as_before_and_after_an_upgrade_it_trains(tmp_path, release
 
     def diagnoses(method, **variables):
         leafscout(root, "diagnose", unseen, "--out", tmp_path / "out", "--method", method.name, **variables)
-        return sorted(
-            content for path, content in contents(tmp_path / "out").items() if path.suffix in (".csv", ".jpg")
-        )
+        files = contents(tmp_path / "out")
+        rows = pd.read_csv(io.BytesIO(files.pop(tmp_path / "out" / "diagnoses.csv")), dtype=str).loc[:, :"visit"]
+        return rows.to_csv(), sorted(content for path, content in files.items() if path.suffix in (".csv", ".jpg"))
 
-    before = [diagnoses(method, **released) for method in METHODS]
-    assert [diagnoses(method) for method in METHODS] == before
+    before = [diagnoses(method, **released) for method in RELEASED_METHODS]
+    assert [diagnoses(method) for method in RELEASED_METHODS] == before
 
     for command in (["python", "stages/catalog.py"], ["python", "flows/retrain.py"]):
         assert run(root, *command, status=1).startswith("Error: this workspace is from an earlier leafscout")
@@ -72,7 +78,8 @@ def test_it_diagnoses_as_before_and_after_an_upgrade_it_trains(tmp_path, release
     assert "version 1 stays the champion. There are too few photos" in run(root, "python", "flows/retrain.py")
     leafscout(root, "promote", "1")
     again = json.loads((root / "reports" / "metrics.json").read_text())
-    for method in METHODS:
+    assert again["amounts"]["severity_of"] == "frame"
+    for method in RELEASED_METHODS:
         assert again[method.name]["macro_f1"] == scores[method.name]["macro_f1"]
     assert diagnoses(METHODS[0]) == before[0]
     assert "macro_f1" in leafscout(root, "compare", "1", "2")
@@ -101,6 +108,8 @@ def test_what_the_user_made_of_it_is_kept_and_a_second_upgrade_changes_nothing(t
     assert ("ON_A_CLUSTER = 8" in copy.read_text(), copy.name in output) == (True, True)
     values["classifier"]["training"]["ridge"] = None
     values["labels"] |= {"folders": None, "question": None, "exclude": []}
+    values["masks"]["plant"], values["promotion"]["max_ccc_loss"] = None, 0.02
+    values["lesions"] = preset_values()["lesions"]
     assert parse_yaml((root / "params.yaml").read_text(), "") == values | {"precision": "auto"}
     assert read_params(root / "params.yaml").seed == 5
     for name, text in {"params.yaml": "spring trial", "dvc.yaml": "for the lab", ".gitignore": "/drafts/"}.items():

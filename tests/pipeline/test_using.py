@@ -131,7 +131,7 @@ def test_diagnose_replaces_its_own_results_and_no_other_file(trained, unseen, tm
     first = pictures()
     with FileLock(out / ".leafscout.lock"):
         assert "another `diagnose`" in diagnose(unseen / "south", out, status=1)
-    with pytest.raises(KeyboardInterrupt), survey_folder(out, page=True) as draft:  # noqa: PT012
+    with pytest.raises(KeyboardInterrupt), survey_folder(out, page=True, summary=False) as draft:  # noqa: PT012
         write(draft / "diagnoses.csv", "half")
         raise KeyboardInterrupt
     assert (len(pd.read_csv(out / "diagnoses.csv")), all((out / name).exists() for name in first)) == (6, True)

@@ -77,6 +77,10 @@ def test_intervals_are_students_and_wilsons(count):
     assert trial.share_of([True] + [False] * (count - 1))[1:] == pytest.approx(wilson, abs=1e-4)
 
 
+def test_an_accent_typed_on_a_mac_is_the_same_variety():
+    assert len(summary(photo(1, plot="\u00c9bano"), photo(1, plot="E\u0301bano\u200b"))) == 1
+
+
 def test_columns_are_found_in_any_case_and_crops_are_never_pooled():
     photos = [NewPhoto("a", b"", crop, carried={"Plot No": "1", "visit": "2"}) for crop in ("bean", "soy")]
     assert trial.columns_asked("plot_no, visit", photos) == ["Plot No", "table_visit", "crop"]

@@ -15,6 +15,7 @@ NOT_CARRIED = ("row", "photo", "crop")  # of a Row's own keys
 CAPTURE = ("taken", "latitude", "longitude")
 YEAR_FIRST = re.compile(r"(\d{4})[/:.-](\d\d?)[/:.-](\d\d?)(?:[T ]+(.+))?")
 YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)[/.-](\d{4})(?:[T ]+(.+))?")
+MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 CLOCKS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
 
 
@@ -54,6 +55,9 @@ def _taken(row: Row, is_day_first: bool | None) -> str:
     """By the local clock, as in EXIF."""
     if not (cell := cell_of(row, "taken")):
         return ""
+    for form in MONTH_NAMED:
+        with suppress(ValueError):
+            return datetime.strptime(re.sub(r"[-, ]+", " ", cell), form).isoformat()
     cause = "it is no date that leafscout reads"
     with suppress(ValueError):
         if found := YEAR_FIRST.fullmatch(cell):

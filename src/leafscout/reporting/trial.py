@@ -14,7 +14,7 @@ import numpy as np
 from leafscout.diagnosis.inputs import NewPhoto
 from leafscout.diagnosis.results import BEYOND_RANGE, Diagnosis, carried_name
 from leafscout.errors import LeafscoutError
-from leafscout.photos.names import MISSING, canonical
+from leafscout.photos.names import INVISIBLE, MISSING, canonical, folded
 from leafscout.photos.problems import some
 from leafscout.reporting.visits import UNDATED, SurveyRow
 
@@ -84,9 +84,9 @@ class Group:
         return round(self.curve[-1][0] - self.curve[0][0], 2) if len(self.curve) > 1 else None
 
 
-def _spelling(cell: object) -> str:
+def _spelling(cell: str) -> str:
     """Letter case, spaces and the decimals that pandas adds make no difference. Signs do, as in N+ and N-."""
-    text = " ".join(str(cell or "").split()).casefold()
+    text = " ".join(INVISIBLE.sub("", folded(cell)).split())
     return text.removesuffix(".0") if re.fullmatch(r"\d+\.0", text) else text
 
 
