@@ -245,6 +245,7 @@ def test_mlflow_has_one_version_and_a_run_for_each_fold(trained):
     assert parent.data.params["patches.sampling.per_photo"] == "40"
     assert sum(child.data.params["scheme"] == "k_fold" for child in children) == 3
     assert all("macro_f1" in one.data.metrics for one in (parent, *children))
+    assert sum("severity_ccc" in one.data.metrics for one in (parent, *children)) == 2  # and the default's hold-out
 
 
 def test_the_served_model_agrees_and_outlives_a_bad_photo(trained, unseen):

@@ -43,14 +43,10 @@ def _log_children(registry: Registry, parent: str, results: Results, tags: dict[
         for method, summary in summaries:
             for fold in summary.folds:
                 params = {"method": method, "scheme": summary.scheme, "crop": name, "held_out": fold.name}
-                child(f"{name} {method}: {fold.name}", "fold", fold.scores | {"threshold": fold.threshold}, params)
-        for held_out, scores in crop.amounts.by_fold.items() if crop.amounts else ():
-            child(
-                f"{name} amounts: {held_out}",
-                "amounts",
-                scores,
-                {"scheme": crop.scheme, "crop": name, "held_out": held_out},
-            )
+                scores = fold.scores | {"threshold": fold.threshold}
+                if crop.amounts and (method, summary.scheme) == (crop.default, crop.scheme):
+                    scores |= crop.amounts.by_fold.get(fold.name, {})
+                child(f"{name} {method}: {fold.name}", "fold", scores, params)
 
 
 def _crop_figures(crop: CropResults) -> dict[str, Any]:
