@@ -8,7 +8,7 @@ stages:
     desc: Read and check the photos, and plan the methods and splits
     cmd: python stages/catalog.py
     deps: [stages/catalog.py, src/leafscout, data/raw]
-    params: [seed, methods, labels, masks, validation, detector.weights, patches.backbone.weights, classifier.backbone.weights]
+    params: [seed, methods, labels, masks, validation, detector.weights, patches.backbone.weights, classifier.backbone.weights, classifier.joined_with]
     outs:
       - data/catalog
       # Through these links, DVC notices a new version of a library, or a change in a local weights file.
@@ -16,6 +16,7 @@ stages:
       - data/links/libraries/WHEEL: {cache: false, persist: true}
       - data/links/patches_weights: {cache: false}
       - data/links/classifier_weights: {cache: false}
+      - data/links/joined_weights: {cache: false}
       - data/links/detector_weights: {cache: false}
   extract:
     desc: Cut random rotated patches into a shard for each photo
@@ -33,20 +34,20 @@ stages:
     desc: Fit YOLO, to find regions and as a baseline
     cmd: python stages/detector.py
     deps: [stages/detector.py, src/leafscout, data/catalog]
-    params: [seed, validation, detector, precision]
+    params: [seed, validation, detector, two_stage.regions, precision]
     outs: [data/detector_fits]
-  classifier:
-    desc: Fit EfficientNetV2, as HODRF's second stage and as a baseline
-    cmd: python stages/classifier.py
-    deps: [stages/classifier.py, src/leafscout, data/catalog, data/detector_fits]
-    params: [seed, validation, classifier, two_stage, precision]
-    outs: [data/classifier_fits]
   lesions:
     desc: Fit the head that marks symptoms pixel by pixel, for severity and counts
     cmd: python stages/lesions.py
     deps: [stages/lesions.py, src/leafscout, data/catalog]
-    params: [seed, validation, lesions, patches.backbone, precision]
+    params: [seed, validation, lesions, two_stage.regions, patches.backbone, precision]
     outs: [data/lesion_fits]
+  classifier:
+    desc: Fit EfficientNetV2, as HODRF's second stage and as a baseline
+    cmd: python stages/classifier.py
+    deps: [stages/classifier.py, src/leafscout, data/catalog, data/detector_fits, data/lesion_fits]
+    params: [seed, validation, classifier, two_stage, precision]
+    outs: [data/classifier_fits]
   evaluate:
     desc: Score every method on the held-out photos, and assemble the model
     cmd: python stages/evaluate.py

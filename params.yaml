@@ -46,7 +46,7 @@ patches:  # ISD4L
     features: cells  # cells (every 16-pixel cell is scored), top (the paper's pooling) or deep (two depths pooled, and rooted)
   training:
     tune: 0  # the backbone's last stages to fine-tune: 0 for none, a number, or all
-    ridge: null  # with a frozen backbone, solve a linear head with this penalty; only `alpha` and `balanced` then apply
+    ridge: null  # with a frozen backbone, solve a linear discriminant with this penalty; only `alpha` and `balanced` then apply
     hidden: 64  # units of the head's dense layer; 0 for none
     dropout: 0.2
     loss: focal  # or cross_entropy
@@ -63,16 +63,18 @@ patches:  # ISD4L
     rotate: false  # random flips and rotation, when fine-tuning
 
 classifier:  # HODRF's second stage, and the whole-photo baseline; the keys mean the same as above
-  views: 2  # of each photo: itself, and then varied ones
+  zooms: [1.0]  # each photo is judged by these shares of its width and height, about its centre
+  views: 2  # of each photo, to train on: itself at those zooms, and then varied ones
   centre_crop: false  # see only the central square, as the paper does
   backbone:
     model: B0
     weights: imagenet
     size: 128
     features: deep
+  joined_with: null  # a second frozen backbone: a Hugging Face model's name or folder, or an .onnx or OpenVINO .xml file
   training:
     tune: 0
-    ridge: 1.5
+    ridge: 3.0
     hidden: 0
     dropout: 0.3
     loss: cross_entropy
@@ -105,9 +107,10 @@ detector:  # HODRF's first stage, and the multi-class baseline
   weather: false  # the paper's median blur, CLAHE, fog and cutout
 
 two_stage:
+  regions: auto  # what finds them: yolo; or auto, which is `lesions` where the photos have masks or outlines
   side: 0.35  # l, as a share of what one tile covers
   fit_region: true  # grow the square to hold a larger region
-  max_regions: 4  # the most confident ones vote
+  max_regions: 6  # the most confident ones vote
   crops: 4  # of each photo, that the classifier also trains on; more from a small set; 0 for whole photos only
   vote: auto  # majority, weighted, strongest; or auto, chosen with the whole-photo weight on the inner splits
 

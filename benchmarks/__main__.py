@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import accuracy, amounts, audits, interfaces, scale, seasons, speed
+from benchmarks import accuracy, amounts, audits, interfaces, new_fields, scale, seasons, speed
 from benchmarks.bench import Bench
 
 PARTS = {
@@ -18,6 +18,12 @@ PARTS = {
     "accuracy": accuracy.scores,
     "seeds": accuracy.seeds,
     "ablation": accuracy.ablation,
+    "naming": new_fields.naming,
+    "few_photos": new_fields.few_photos,
+    "unknown_diseases": new_fields.unknown_diseases,
+    "bad_photos": new_fields.bad_photos,
+    "wrong_labels": new_fields.wrong_labels,
+    "suggest": new_fields.suggest,
     "amounts": amounts.scores,
     "amount_times": amounts.times,
     "counting_peer": amounts.counting_peer,
@@ -25,7 +31,6 @@ PARTS = {
     "placement": audits.placement,
     "doubt": audits.doubt,
     "copies": audits.copies,
-    "suggest": audits.suggest,
     "gate": seasons.gate,
     "check": scale.check,
     "night": scale.night,
@@ -37,7 +42,7 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all: {
 parser.add_argument("--data", type=Path, required=True, help="holds a folder for each set, such as coffee/")
 parser.add_argument("--canopies", type=Path, nargs=2, required=True, metavar=("TRAIN", "TEST"))
 parser.add_argument("--work", type=Path, required=True, help="for workspaces, which later runs use again")
-parser.add_argument("--sets", nargs="+", help="for `accuracy`, `seeds` and `amounts`; by default all")
+parser.add_argument("--sets", nargs="+", help="for the parts that score several; by default all")
 options = parser.parse_args()
 if unknown := set(options.parts) - PARTS.keys():
     parser.error(f"unknown parts: {', '.join(unknown)}")

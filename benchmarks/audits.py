@@ -1,4 +1,4 @@
-"""The safeguards, on real photos: the fast path, doubt, the search for copies, and `suggest`."""
+"""The safeguards, on real photos: the fast path, doubt, and the search for copies."""
 
 import io
 from collections import Counter
@@ -11,20 +11,11 @@ from benchmarks.bench import COFFEE, Bench
 from benchmarks.speed import standard
 from leafscout.diagnosis.detection import find_regions
 from leafscout.diagnosis.model import Request
-from leafscout.diagnosis.novelty import novelty, placed
 from leafscout.diagnosis.regions import detector_frame, overlaps
-from leafscout.lifecycle.suggestions import rank
 from leafscout.photos.catalog import read_catalog
 from leafscout.photos.copies import THUMBNAIL_SIDE, find_copies, thumbnail
 from leafscout.photos.decoding import decode, pixels_of
 from leafscout.photos.geometry import grid
-from leafscout.training.cache import OWN_FOLDER
-from leafscout.training.drivers import run_here
-from leafscout.training.gallery import description_job, make_gallery
-from leafscout.training.methods.classifier import ClassifierRecipe, fit_classifier
-from leafscout.training.networks.fitting import NetworkRecipe, backbone_job
-from leafscout.training.networks.imagenet import imagenet_weights
-from leafscout.training.validation.metrics import macro_f1
 from leafscout.training.validation.scoring import evidence_of
 
 
@@ -104,41 +95,4 @@ def copies(bench: Bench) -> dict:
         new = [tuple(sorted((origins[a], origins[b]))) for a, b in pairs if (a, b) not in own]
         found, false = sum(a == b for a, b in new), sum(a != b and (a, b) not in own for a, b in new)
         result[name] = {"planted": len(sources[::4]), "found": found, "false": false, "own": len(own)}
-    return result
-
-
-def suggest(bench: Bench) -> dict:
-    """From 4 coffee photos a label, the classifier's test macro F1 after two rounds of 15 more labels; five seeds."""
-    params = standard(COFFEE)
-    pool, test = (read_catalog(bench.data / "coffee" / name, params).photos for name in ("train.csv", "test.csv"))
-    cache, spec = bench.cache, params.classifier.backbone
-    frozen = backbone_job(cache, spec).result()
-    networks = NetworkRecipe(cache, spec, imagenet_weights(spec), frozen, params.classifier.training, 0)
-    recipe = ClassifierRecipe(networks, params.classifier, params.validation)
-    backbone = backbone_job(cache, params.patches.backbone).result()
-    run_here("Cutting views", [recipe.views(photo).job for photo in pool], 2)
-    appearances = {photo: description_job(cache, photo, backbone).result().appearance for photo in pool}
-
-    def verdicts(train: list, photos: list) -> list:
-        method = cache.call(fit_classifier, train, recipe).predictor
-        return [method.decide(evidence_of(method, photo, cache)) for photo in photos]
-
-    def suggested(train: list, rest: list) -> list[int]:
-        gallery = cache.call(make_gallery, cache, train, backbone, OWN_FOLDER)
-        doubts = np.array([1 - verdict.confidence for verdict in verdicts(train, rest)])
-        novelties, places = (
-            np.array([way(gallery, appearances[photo]) for photo in rest]) for way in (novelty, placed)
-        )
-        return rank(doubts, novelties, places, 15)
-
-    result: dict[str, list[float]] = {"suggested": [], "random": []}
-    for seed in range(5):
-        order = [pool[n] for n in np.random.default_rng(seed).permutation(len(pool))]
-        first = [p for label in sorted({p.label for p in pool}) for p in [q for q in order if q.label == label][:4]]
-        for name, choose in {"suggested": suggested, "random": lambda *_: range(15)}.items():
-            train = list(first)
-            for _ in range(2):
-                rest = [photo for photo in order if photo not in train]
-                train += [rest[n] for n in choose(train, rest)]
-            result[name].append(round(macro_f1(test, [verdict.diagnosis for verdict in verdicts(train, test)]), 3))
     return result

@@ -20,7 +20,7 @@ from leafscout.photos.record import HEALTHY, Photo
 from leafscout.training.context import by_crop
 from leafscout.training.gallery import gallery_of
 from leafscout.training.needs import ENOUGH, too_few_labels
-from leafscout.training.networks.ridge import fit_ridge
+from leafscout.training.networks.discriminant import fit_discriminant
 from leafscout.training.validation.inner import OutOfFold, calibrated, fitted_inner_splits
 from leafscout.training.validation.splits import trainable
 
@@ -61,7 +61,7 @@ class Trainer:
         labels = tuple(names.tolist())
         features = np.array([self.measured[photo.digest].features[:width] for photo in train])
         healthy = labels.index(HEALTHY) if HEALTHY in labels else None
-        ((weights, bias),) = fit_ridge(features, targets, len(labels), healthy, self.params.classifier.training)
+        ((weights, bias),) = fit_discriminant(features, targets, len(labels), healthy, self.params.classifier.training)
         learnt_from = text_digest([(photo.digest, photo.label) for photo in train], width)
         return Head(labels=labels, learnt_from=learnt_from, weights=weights, bias=bias)
 
@@ -74,7 +74,8 @@ class Trainer:
         appearances = np.array([self.measured[photo.digest].appearance for photo in train])
         gallery = gallery_of(appearances, train, None, Path(tempfile.mkdtemp(dir=self.folder)))
         taught = {photo.digest: photo.label for photo in train}
-        return CropModel({"classifier": fit.predictor}, "classifier", gallery, taught, fit.inner)
+        said = {digest: found.diagnosis for digest, found in fit.inner.items()}
+        return CropModel({"classifier": fit.predictor}, "classifier", gallery, taught, said)
 
     def train(self, photos: Sequence[Photo], width: int | None = None) -> Bundle:
         """A small `width` stands for a bad setting."""

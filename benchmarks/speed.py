@@ -21,7 +21,7 @@ from leafscout.training.cache import OWN_FOLDER, Cache
 from leafscout.training.drivers import run_here
 from leafscout.training.examples.patch_sampler import extract_patches
 from leafscout.training.networks.fitting import backbone_job
-from leafscout.training.networks.imagenet import imagenet_weights
+from leafscout.training.networks.pretrained import imagenet_weights
 from leafscout.training.networks.tasks import DetectorTask
 from leafscout.training.networks.yolo.dataset import choose_long_side, write_tiles
 from leafscout.training.subprocesses import PYTORCH, TENSORFLOW, in_new_process

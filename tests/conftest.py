@@ -16,9 +16,10 @@ def cache(tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """The demo workspace after `dvc repro`, with every method and the south field held out."""
+    """The demo workspace after `dvc repro`, with every method, YOLO's regions, and the south field held out."""
     root = tmp_path_factory.mktemp("trained") / "a workspace"
-    leafscout(root.parent, "init", root, "--set", "validation.fields=[south]", "--set", "validation.folds=3")
+    settings = ("validation.fields=[south]", "validation.folds=3", "two_stage.regions=yolo")
+    leafscout(root.parent, "init", root, *(f"--set={setting}" for setting in settings))
     (root.parent / "repro.log").write_text(run(root, "dvc", "repro"))
     return root
 
@@ -33,7 +34,7 @@ def unseen(tmp_path_factory):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a costly fixture run in one process, and first, since together they take longest."""
-    shared = ("trained", "story", "released")
+    shared = ("trained", "story", "released", "doubting")
     for item in items:
         for name in shared:
             if name in item.fixturenames:

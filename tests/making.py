@@ -51,6 +51,16 @@ def save(path, pixels=None, **options):
     return path
 
 
+def save_mean_colour(path, shape):
+    """An exported backbone whose three features are the image's mean red, green and blue."""
+    import openvino as ov
+    import openvino.opset13 as ops
+
+    pixels = ops.parameter(shape, np.float32)
+    ov.save_model(ov.Model(ops.reduce_mean(pixels, [2, 3] if shape[1] == 3 else [1, 2]), [pixels]), path)
+    return path
+
+
 def box_mask(xyxy=(10, 20, 40, 50), value=255, size_wh=(120, 80)):
     mask = np.zeros(size_wh[::-1] + np.shape(value), np.uint8)
     mask[xyxy[1] : xyxy[3], xyxy[0] : xyxy[2]] = value

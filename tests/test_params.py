@@ -17,6 +17,7 @@ def test_paper_has_the_papers_settings():
     assert (patches.sampling.per_photo, patches.training.epochs, patches.training.batch) == (200, 100, 32)
     assert (classifier.backbone.model, classifier.backbone.size, classifier.training.learning_rate) == ("S", 512, 1e-5)
     assert round(paper.two_stage.side * paper.detector.size) == 512
+    assert (paper.two_stage.regions, classifier.joined_with, classifier.zooms) == ("yolo", None, (1,))
 
 
 def test_settings_are_yaml_and_comments_survive():
@@ -37,6 +38,9 @@ def test_settings_are_yaml_and_comments_survive():
         ("patches.backbone.size=100", "multiple of 16"),
         ("methods=[]", "methods"),
         ("precision=f16", "precision"),
+        ("classifier.zooms=[]", "classifier.zooms"),
+        ("classifier.zooms=[1, 2]", "classifier.zooms"),
+        ("two_stage.regions=masks", "two_stage.regions"),
         ("masks.symptom=red", "masks.symptom"),
         ("seed", "KEY=VALUE"),
         ("seed=[", "not valid YAML"),

@@ -114,9 +114,11 @@ class PatchParams(Section):
 
 
 class ClassifierParams(Section):
+    zooms: Annotated[tuple[Window, ...], Field(min_length=1)]
     views: Count
     centre_crop: bool
     backbone: PooledBackboneParams
+    joined_with: Annotated[str, Field(min_length=1)] | None
     training: TrainingParams
 
 
@@ -138,6 +140,7 @@ class DetectorParams(Section):
 
 
 class TwoStageParams(Section):
+    regions: Literal["auto", "yolo"]
     side: Annotated[float, Field(gt=0, le=1)]
     fit_region: bool
     max_regions: Count

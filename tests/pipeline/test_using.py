@@ -112,7 +112,7 @@ def test_bad_photos_get_a_row_and_odd_shapes_are_seen_to_their_last_corner(train
     rows = pd.read_csv(tmp_path / "out" / "diagnoses.csv")
     assert rows.diagnosis[:2].tolist() == ["healthy", "rust"]
     assert rows.diagnosis.isna().tolist() == rows.error.notna().tolist() == [False, False, False, True]
-    assert "unlike" in rows.review_reason[2]
+    assert rows.review_reason[2].startswith("too small; unlike")
 
 
 def test_diagnose_replaces_its_own_results_and_no_other_file(trained, unseen, tmp_path):

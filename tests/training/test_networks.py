@@ -17,7 +17,7 @@ from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import decode, resized
 from leafscout.training.examples.patch_sampler import extract_patches
 from leafscout.training.networks.fitting import export_backbone, tune_network
-from leafscout.training.networks.imagenet import imagenet_weights
+from leafscout.training.networks.pretrained import imagenet_weights
 from leafscout.training.networks.tasks import TuningTask
 from leafscout.training.subprocesses import PYTORCH, TENSORFLOW, in_new_process, in_tensorflow
 from tests.making import catalog, params, run, save, texture
@@ -142,6 +142,6 @@ def test_grad_cam_points_at_the_lesion(trained, unseen):
     sick, x, y = next((p, *map(int, p.regions[0].xyxy[:2])) for p in photos if p.label == "rust")
     image = resized(decode(photos[0].picture.file.path), (128, 128)).copy()
     image[4:36, 92:124] = decode(sick.picture.file.path)[y : y + 32, x : x + 32]
-    heat = grad_cam(network, image, "rust")
+    heat = grad_cam(network, image, engine(network.backbone)([image])[0], "rust")
     assert heat[:2, 2:].max() == pytest.approx(1)
     assert heat[:2, 2:].mean() > 2 * heat[2:, :2].mean()

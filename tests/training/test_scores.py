@@ -7,12 +7,14 @@ from sklearn.metrics import accuracy_score, f1_score
 from leafscout.diagnosis.decision import Rule, Verdict, decide, threshold_for
 from leafscout.diagnosis.evidence import Evidence
 from leafscout.diagnosis.odds import sigmoid
+from leafscout.diagnosis.predictors.classifier import ClassifierPredictor
 from leafscout.photos.record import Region
 from leafscout.training.validation import metrics
 from leafscout.training.validation.box_metrics import region_scores
+from leafscout.training.validation.inner import Judgement, OutOfFold, calibrated
 from leafscout.training.validation.outcomes import Fold, Outcome, ScoredBox
 from leafscout.training.validation.summary import best_method
-from leafscout.training.validation.thresholds import choose_threshold, fit_rule
+from leafscout.training.validation.thresholds import choose_threshold, fit_rule, second_cut
 from tests.making import record
 
 LABELS = st.sampled_from(["healthy", "rust", "miner"])
@@ -93,6 +95,49 @@ def test_a_second_disease_needs_a_strong_region_of_its_own():
 )
 def test_a_method_that_was_scored_on_a_handful_is_the_default_only_if_it_is_well_ahead(photos, cheap_errors, chosen):
     named = {str(n): record(str(n), KNOWN[n % 2]) for n in range(photos)}
-    cheap = {name: KNOWN[(int(name) + (int(name) < cheap_errors)) % 2] for name in named}
-    costly = {name: named[name].label for name in list(named)[: photos // 4]}
+    cheap = {name: Judgement(KNOWN[(int(name) + (int(name) < cheap_errors)) % 2]) for name in named}
+    costly = {name: Judgement(named[name].label) for name in list(named)[: photos // 4]}
     assert best_method({"costly": costly, "cheap": cheap}, named) == chosen
+
+
+@pytest.mark.parametrize(
+    ("photos", "cheap_errors", "chosen"), [(20, 0, "cheap"), (20, 1, "cheap"), (200, 3, "cheap"), (200, 6, "costly")]
+)
+def test_a_costly_method_is_the_default_only_where_it_leads_clearly(photos, cheap_errors, chosen):
+    named = {str(n): record(str(n), KNOWN[n % 2]) for n in range(photos)}
+    cheap = {name: Judgement(KNOWN[(int(name) + (int(name) < cheap_errors)) % 2]) for name in named}
+    costly = {name: Judgement(photo.label) for name, photo in named.items()}
+    assert best_method({"costly": costly, "cheap": cheap}, named, costly=["costly"]) == chosen
+
+
+def test_listing_both_diseases_of_a_leaf_counts_towards_the_default():
+    named = {str(n): record(str(n), ["miner", "rust", "rust;miner"][n % 3]) for n in range(60)}
+    first = {name: Judgement(photo.label) for name, photo in named.items()}
+    both = {name: Judgement(photo.label, photo.labels[1:]) for name, photo in named.items()}
+    assert best_method({"first": first, "both": both}, named, costly=["both"]) == "both"
+
+
+def two_disease_photos(signs_of_miner, has_miner):
+    return [
+        (record(str(n), "rust;miner" if has else "rust"), Evidence(0.9, np.array([sign, 1 - sign])))
+        for n, (sign, has) in enumerate(zip(signs_of_miner, has_miner, strict=True))
+    ]
+
+
+def test_the_cut_for_a_second_disease_lists_as_many_as_stay_precise():
+    signs = [0.48, 0.46, 0.44, 0.42, 0.40] + [0.36] * 10 + [0.34] + [0.1] * 10
+    scored = two_disease_photos(signs, [True, True, False, True, True] + [False] * 10 + [True] + [False] * 10)
+    rule = Rule(second=second_cut(Rule(), KNOWN, scored))
+    assert [bool(decide(rule, KNOWN, evidence).also) for _, evidence in scored] == [True] * 5 + [False] * 21
+
+
+def test_a_classifier_that_never_saw_two_diseases_on_a_leaf_lists_no_runner_up():
+    untaught = ClassifierPredictor(labels=KNOWN, whole=None, centre_crop=False)
+    fit = calibrated(untaught, [OutOfFold(*pair) for pair in two_disease_photos([0.1] * 9, [False] * 9)])
+    assert fit.predictor.decide(Evidence(0.9, np.array([0.45, 0.55]))).also == ()
+
+
+def test_a_faint_runner_up_is_never_listed_however_well_that_did_in_training():
+    scored = two_disease_photos([0.03] * 3 + [0.001] * 30, [True] * 3 + [False] * 30)
+    rule = Rule(second=second_cut(Rule(), KNOWN, scored))
+    assert decide(rule, KNOWN, Evidence(0.9, np.array([0.15, 0.85]))).also == ()

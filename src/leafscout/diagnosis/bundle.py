@@ -8,15 +8,17 @@ from typing import Any
 from pydantic import ValidationError
 
 from leafscout.diagnosis.amounts import Reading
+from leafscout.diagnosis.familiarity import Familiarity
 from leafscout.diagnosis.novelty import Gallery
 from leafscout.diagnosis.predictors import StoredPredictor
 from leafscout.diagnosis.predictors.base import Measurer
+from leafscout.diagnosis.quality import QualityLimits
 from leafscout.diagnosis.storage import files_of, restore, store, verified
 from leafscout.errors import LeafscoutError
 from leafscout.files import File, file_digest, read_json, replacing, text_digest
 from leafscout.photos.names import canonical
 
-FORMAT = 2  # 1 has no `lesions`
+FORMAT = 2  # 1 has no `lesions` and no joined backbone
 MANIFEST = "bundle.json"
 IN_KIT = "model"  # the folder of a kit that holds its bundle
 
@@ -30,6 +32,8 @@ class CropModel:
     taught: dict[str, str] = field(default_factory=dict)  # its label
     out_of_fold: dict[str, str] = field(default_factory=dict)  # the default method's diagnosis, on an inner split
     readings: dict[str, Reading] = field(default_factory=dict)  # the measurer's, on an inner split
+    familiarity: Familiarity | None = None  # a finer check than the gallery, where the classifier sees the disease
+    quality: QualityLimits | None = None
 
     @property
     def predictor(self) -> StoredPredictor:

@@ -1,7 +1,7 @@
 """From evidence to a diagnosis, a confidence and any further diseases."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,7 @@ class Rule:
     # Out-of-fold disease scores of the training photos, which price any other threshold.
     healthy_scores: tuple[float, ...] = ()
     diseased_scores: tuple[float, ...] = ()
+    second: float | None = None  # the sign that lists a further disease, where training photos had several
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ def sharpened(rule: Rule, shares: np.ndarray) -> np.ndarray:
 
 
 def _clearly_shown(rule: Rule, evidence: Evidence) -> np.ndarray:
-    """For each disease, whether some window or region, itself above the threshold, clearly shows it."""
+    """For each disease, whether it shows clearly. Without a cut for that, in a window or region above the threshold."""
+    if rule.second is not None:
+        return evidence.signs >= rule.second
     if not len(evidence.boxes):
         return evidence.shares >= SECOND_SHARE_OF_PHOTO
     is_strong = evidence.scores >= max(rule.threshold, 0.5 * evidence.scores.max())
@@ -65,6 +68,13 @@ def decide(rule: Rule, labels: Sequence[str], evidence: Evidence, threshold: flo
     shown = _clearly_shown(rule, evidence)
     confidence = diseased * float(sharpened(rule, evidence.shares).max())
     return Verdict(diseases[likeliest], confidence, score, tuple(diseases[n] for n in others if shown[n]))
+
+
+def chance_of(rule: Rule, labels: Sequence[str], evidence: Evidence, wanted: Collection[str]) -> float:
+    """The calibrated chance that the right label is among those wanted."""
+    diseased = float(chance_of_disease(rule, min(1.0, evidence.disease_score))) if HEALTHY in labels else 1.0
+    is_wanted = [label in wanted for label in labels if label != HEALTHY]
+    return (1 - diseased) * (HEALTHY in wanted) + diseased * float(sharpened(rule, evidence.shares)[is_wanted].sum())
 
 
 def threshold_for(rule: Rule, sensitivity: float) -> tuple[float, float]:

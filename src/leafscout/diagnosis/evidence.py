@@ -26,6 +26,14 @@ class Evidence:
     box_shares: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
     heat: np.ndarray | None = None  # the disease score of each cell, over the whole frame
     amount: Amount | None = None  # from a method that measures
+    presence: np.ndarray | None = None  # of each disease, however little of it there is, from a method that can tell
+
+    @property
+    def signs(self) -> np.ndarray:
+        """How clearly each disease shows, from 0 to 1."""
+        if self.presence is not None:
+            return self.presence
+        return (self.scores[:, None] * self.box_shares).max(0) if len(self.boxes) else self.shares
 
     @classmethod
     def from_opinion(cls, opinion: np.ndarray) -> "Evidence":

@@ -37,10 +37,12 @@ class DecodedPhoto:
     taken: dict[tuple, Any] = field(default_factory=dict, repr=False)  # already, by the measurement and its arguments
 
     def measure(self, measurement: Measurement[P, T], /, *arguments: P.args, **named: P.kwargs) -> T:
-        for (function, *given), result in self.taken.items():
-            if function is measurement and tuple(given) == arguments:
-                return result
-        return measurement(self.pixels, self.size_wh, *arguments, **named)
+        if named or any(isinstance(argument, np.ndarray) for argument in arguments):
+            return measurement(self.pixels, self.size_wh, *arguments, **named)
+        key = (measurement, *arguments)
+        if key not in self.taken:
+            self.taken[key] = measurement(self.pixels, self.size_wh, *arguments, **named)
+        return self.taken[key]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from leafscout.diagnosis.head import gradient
 from leafscout.diagnosis.networks import Network
 
 
-def grad_cam(network: Network, image: np.ndarray, label: str) -> np.ndarray:
-    """Where the backbone's last map speaks for the label, from 0 to 1."""
-    features, maps = engine(network.backbone)([image])[0], engine(network.backbone, 1)([image])[0]
+def grad_cam(network: Network, image: np.ndarray, features: np.ndarray, label: str) -> np.ndarray:
+    """Where EfficientNetV2's last map speaks for the label, from 0 to 1. A joined backbone has no part in it."""
+    maps = engine(network.backbone, 1)([image])[0]
     # The features end with this map's channel means, which spread their gradient evenly over its cells.
     slope = gradient(network.head, features, network.labels.index(label))[-maps.shape[-1] :] / maps[..., 0].size
     means = maps.mean((0, 1))  # `deep` features are their roots, which are steeper where a mean is small

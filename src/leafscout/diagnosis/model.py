@@ -8,20 +8,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from leafscout.console import progress
 from leafscout.diagnosis.bundle import CropModel, bundle_digest, open_bundle
 from leafscout.diagnosis.decision import threshold_for
+from leafscout.diagnosis.familiarity import scaled, unfamiliarity
 from leafscout.diagnosis.features import DecodedPhoto
 from leafscout.diagnosis.inputs import Given, NewPhoto, new_photos
 from leafscout.diagnosis.marking import WIDTH
-from leafscout.diagnosis.novelty import appearance, novelty
+from leafscout.diagnosis.novelty import appearance, novelty, placed
 from leafscout.diagnosis.predictors.base import Predictor
+from leafscout.diagnosis.quality import faults, quality_of
 from leafscout.diagnosis.results import COLUMNS, Diagnosis, Finding, carried_columns
 from leafscout.errors import LeafscoutError
 from leafscout.photos.decoding import opened, pixels_of, upright_size
+from leafscout.photos.geometry import Size
 from leafscout.photos.metadata import Capture, read_capture
 from leafscout.photos.record import HEALTHY
 
@@ -39,10 +43,23 @@ class Request:
     sensitivity: float | None = None
 
 
-def _decoded(photo: NewPhoto, predictor: Predictor) -> tuple[DecodedPhoto, Capture]:
+def _decoded(photo: NewPhoto, scale_for: Callable[[Size], float]) -> tuple[DecodedPhoto, Capture]:
     with opened(photo.source) as image:
         size_wh, capture = upright_size(image), read_capture(image)
-        return DecodedPhoto(pixels_of(image, predictor.decode_scale(size_wh)), size_wh), capture
+        return DecodedPhoto(pixels_of(image, scale_for(size_wh)), size_wh), capture
+
+
+def _likeness(model: CropModel, photo: DecodedPhoto, diagnosis: str) -> tuple[np.ndarray, float]:
+    """The photo's features, in units that suit distances, and its novelty."""
+    if not model.familiarity:
+        features = appearance(model.gallery.backbone, photo)
+        return placed(model.gallery, features), novelty(model.gallery, features)
+    features = model.familiarity.viewer.features(photo).mean(0)
+    return scaled(model.familiarity, features), unfamiliarity(model.familiarity, features, diagnosis)
+
+
+def _faults(model: CropModel, photo: DecodedPhoto) -> list[str]:
+    return faults(photo.measure(quality_of, model.quality.side), model.quality.least) if model.quality else []
 
 
 class Model:
@@ -74,19 +91,31 @@ class Model:
         measurer, threshold = model.measurer, predictor.rule.threshold
         if request.sensitivity is not None:
             threshold, _ = threshold_for(predictor.rule, request.sensitivity)
-        decoded, capture = _decoded(photo, predictor)
+        decoded, capture = _decoded(photo, predictor.decode_scale)
         if measurer:
             decoded = measurer.alongside(decoded, predictor)
+        own_scale = predictor.decode_scale(decoded.size_wh)
+        by_scale = {own_scale: decoded}
+
+        def decoded_for(scale_for: Callable[[Size], float]) -> DecodedPhoto:
+            """Each method sees the photo at the size that it was validated on."""
+            scale = scale_for(decoded.size_wh)
+            if scale not in by_scale:
+                by_scale[scale] = _decoded(photo, scale_for)[0]
+            return by_scale[scale]
+
         evidence = predictor.gather(decoded)
         verdict = predictor.decide(evidence, threshold)
-        amount = evidence.amount
+        amount, second_opinion = evidence.amount, None
         if measurer and not amount:
-            # Each method sees the photo at the size that it was validated on.
-            is_same_size = measurer.decode_scale(decoded.size_wh) == predictor.decode_scale(decoded.size_wh)
-            amount = measurer.gather(decoded if is_same_size else _decoded(photo, measurer)[0]).amount
+            measured = measurer.gather(decoded_for(measurer.decode_scale))
+            amount, second_opinion = measured.amount, measurer.decide(measured)
         if amount and verdict.diagnosis == HEALTHY:
             amount = amount.cleared()
-        features = appearance(model.gallery.backbone, decoded)
+        viewed = decoded
+        if model.familiarity and model.familiarity.viewer.decode_scale(decoded.size_wh) > own_scale:
+            viewed = decoded_for(model.familiarity.viewer.decode_scale)
+        features, unlikeness = _likeness(model, viewed, verdict.diagnosis)
         return Finding(
             photo=decoded,
             evidence=evidence,
@@ -94,10 +123,12 @@ class Model:
             verdict=verdict,
             predictor=predictor,
             appearance=features,
-            novelty=novelty(model.gallery, features),
+            novelty=unlikeness,
+            faults=_faults(model, decoded),
             capture=photo.stated.over(capture),
             amount=amount,
             measurer=measurer,
+            second_opinion=second_opinion,
         )
 
     def examine(

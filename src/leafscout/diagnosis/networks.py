@@ -15,11 +15,20 @@ class Graph:
     exact: bool = False  # run in f32 even where the CPU has bf16
 
 
+def in_feature_order(backbone: Graph, joined: Graph | None) -> tuple[Graph, ...]:
+    return (joined, backbone) if joined else (backbone,)
+
+
 @dataclass(frozen=True)
 class Network:
     backbone: Graph  # pixels to rows of features: one for each cell, or one pooled over the image
     head: File  # features to the labels' logits
     labels: tuple[str, ...]
+    joined: Graph | None = None  # a second pooled backbone
+
+    @property
+    def backbones(self) -> tuple[Graph, ...]:
+        return in_feature_order(self.backbone, self.joined)
 
 
 @dataclass(frozen=True)

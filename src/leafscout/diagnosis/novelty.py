@@ -34,8 +34,7 @@ def _arrays(file: File) -> tuple[np.ndarray, np.ndarray]:
 
 
 def placed(gallery: Gallery, features: np.ndarray) -> np.ndarray:
-    """Features in units where a distance of 1 is the limit."""
-    return features / _arrays(gallery.arrays)[1] / gallery.limit
+    return features / _arrays(gallery.arrays)[1]
 
 
 def novelty(gallery: Gallery, features: np.ndarray) -> float:

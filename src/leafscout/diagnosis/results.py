@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 
 from leafscout.diagnosis.amounts import Amount
+from leafscout.diagnosis.decision import Verdict
 from leafscout.diagnosis.inputs import NewPhoto
 from leafscout.diagnosis.marking import WIDTH, Focus, draw_amount, preview
 from leafscout.diagnosis.predictors.base import Examination, Measurer, Predictor
+from leafscout.diagnosis.quality import NO_PLANT
 from leafscout.photos.metadata import Capture
 from leafscout.photos.names import canonical
 from leafscout.photos.record import HEALTHY
 
 CLOSE_CALL = 0.6  # confidence
+IN_DOUBT = 0.5  # the most confidence in a photo that needs review for any other reason: calibration does not cover it
+SURE = 0.9
 LEAST_PLANT = 0.01  # of the frame, for a percent of it to mean anything
+UNLIKE = "unlike the training photos"
 BEYOND_RANGE = "more disease than in any training photo"
 ADDED_BY_SURVEYS = ("visit", "mask")  # columns
 
@@ -25,21 +30,33 @@ class Finding(Examination):
     """All that was learnt of one readable photo."""
 
     predictor: Predictor
-    appearance: np.ndarray
+    appearance: np.ndarray  # features, in units that suit distances
     novelty: float
+    faults: list[str]  # of the photo itself
     capture: Capture
     amount: Amount | None  # nothing, where the photo is diagnosed healthy; None where the model does not measure
     measurer: Measurer | None
+    second_opinion: Verdict | None  # the measurer's, where another method gave the diagnosis
+
+    @property
+    def _warnings(self) -> list[str]:
+        is_healthy = self.verdict.diagnosis == HEALTHY
+        reasons = dict.fromkeys(self.faults, True) | {UNLIKE: self.novelty > 1}
+        if self.amount and self.measurer:
+            reading, other = self.amount.reading, self.second_opinion or self.verdict
+            reasons["no lesion was found"] = not is_healthy and not reading.lesions
+            reasons["lesions were found"] = is_healthy and other.diagnosis != HEALTHY and other.confidence >= SURE
+            reasons[NO_PLANT] = NO_PLANT in self.faults or self.amount.plant_share < LEAST_PLANT
+            reasons[BEYOND_RANGE] = self.measurer.is_beyond_range(reading)
+        return [reason for reason, holds in reasons.items() if holds]
 
     @property
     def doubts(self) -> list[str]:
-        reasons = {"unlike the training photos": self.novelty > 1, "close call": self.verdict.confidence < CLOSE_CALL}
-        if self.amount and self.measurer:
-            reading = self.amount.reading
-            reasons["no lesion was found"] = self.verdict.diagnosis != HEALTHY and not reading.lesions
-            reasons["no plant was found"] = self.amount.plant_share < LEAST_PLANT
-            reasons[BEYOND_RANGE] = self.measurer.is_beyond_range(reading)
-        return [reason for reason, holds in reasons.items() if holds]
+        return self._warnings + ["close call"] * (self.verdict.confidence < CLOSE_CALL)
+
+    @property
+    def confidence(self) -> float:
+        return min(self.verdict.confidence, IN_DOUBT) if self._warnings else self.verdict.confidence
 
     def marked(self, width: int = WIDTH) -> tuple[np.ndarray, Focus]:
         """A copy of the photo with the evidence drawn on it, and where that is strongest."""
@@ -80,7 +97,7 @@ class Diagnosis:
         return cls(
             photo=photo.name,
             diagnosis=found.verdict.diagnosis,
-            confidence=round(found.verdict.confidence, 4),
+            confidence=round(found.confidence, 4),
             disease_score=round(found.verdict.disease_score, 6),
             method=found.predictor.name,
             model=model,

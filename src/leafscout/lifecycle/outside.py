@@ -14,6 +14,7 @@ from leafscout.installation import PACKAGE
 from leafscout.lifecycle.workspace import Workspace
 from leafscout.params import Params
 from leafscout.training.keys import library_versions
+from leafscout.training.networks.pretrained import local_files
 
 
 def _weights(params: Params) -> dict[str, Path | None]:
@@ -24,6 +25,8 @@ def _weights(params: Params) -> dict[str, Path | None]:
         "detector_weights": params.detector.weights,
     }
     paths = {name: Path(value).expanduser().absolute() for name, value in given.items()}
+    joined = local_files(params.classifier.joined_with) if params.classifier.joined_with else []
+    paths["joined_weights"] = joined[-1] if joined else Path()
     return {name: path if path.is_file() else None for name, path in paths.items()}
 
 

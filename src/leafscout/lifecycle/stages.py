@@ -43,8 +43,8 @@ def write_catalog(workspace: Workspace) -> None:
         say(summarise(plan.problems))
     say("\n".join(plan.lines("will run")))
     for method in METHODS:
-        if plan.crops_of(method.name):
-            method.check_params(params)
+        for crop in plan.crops_of(method.name):
+            method.check_params(params, [photo for photo in catalog.photos if photo.crop == crop])
     link_outside(workspace, params)
     with replacing(workspace.catalog) as draft:
         save_catalog(draft, catalog.photos, plan, workspace.raw)

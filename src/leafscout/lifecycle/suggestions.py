@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 
 import cv2
@@ -11,7 +12,6 @@ import numpy as np
 from leafscout.diagnosis.amounts import SYMPTOM_VALUE, Amount
 from leafscout.diagnosis.inputs import NewPhoto
 from leafscout.diagnosis.model import Model, Request
-from leafscout.diagnosis.novelty import placed
 from leafscout.diagnosis.results import Finding
 from leafscout.errors import LeafscoutError
 from leafscout.files import file_digest, write_json
@@ -26,28 +26,43 @@ from leafscout.photos.record import HEALTHY
 from leafscout.photos.tables import write_table
 
 MAX_SHAPES = 12  # from a model that does not measure
+POOL = 2000  # the most doubtful photos, from which it chooses
 OUTLINED_AT = 2048  # pixels
 
 
 @dataclass(frozen=True)
 class Candidate:
     doubt: float
-    novelty: float
-    place: np.ndarray  # in units where `novelty` is a distance
+    place: np.ndarray  # its features
     drawing: Drawing
     labels: tuple[str, ...]
 
 
-def rank(doubts: np.ndarray, novelties: np.ndarray, places: np.ndarray, count: int) -> list[int]:
-    """Doubtful photos that are unlike both the training photos and those chosen before them."""
+def rank(doubts: np.ndarray, places: np.ndarray, count: int) -> list[int]:
+    """Each next photo is the one that best stands for doubtful photos which those before it do not stand for."""
+    pool = np.argsort(-doubts, kind="stable")[: max(POOL, count)]
+    directions = places[pool] - places.mean(0)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-9
+    uncovered = np.maximum(directions @ directions.T, 0)
+    weights = np.linspace(1, 0, len(pool), endpoint=False, dtype=np.float32) ** 2  # by rank: the chances are too rough
     chosen: list[int] = []
-    distances = novelties.astype(float)
-    for _ in range(min(count, len(doubts))):
-        worth = (doubts + 0.02) * np.minimum(distances, 1)
+    for _ in range(min(count, len(pool))):
+        worth = uncovered @ weights
         worth[chosen] = -1
         chosen.append(int(worth.argmax()))
-        distances = np.minimum(distances, np.linalg.norm(places - places[chosen[-1]], axis=1))
-    return chosen
+        uncovered = np.maximum(uncovered - uncovered[chosen[-1]], 0)
+    return pool[chosen].tolist()
+
+
+def _ranked_by_crop(candidates: Sequence[Candidate], crops: Sequence[object], count: int) -> list[int]:
+    """Crops take turns, since each has features of its own."""
+    rankings = []
+    for crop in dict.fromkeys(crops):
+        own = [number for number, other in enumerate(crops) if other == crop]
+        doubts = np.array([candidates[number].doubt for number in own])
+        places = np.array([candidates[number].place for number in own], np.float32)
+        rankings.append([own[position] for position in rank(doubts, places, count)])
+    return [number for turn in zip_longest(*rankings) for number in turn if number is not None][:count]
 
 
 def _outlines(name: str, inside: np.ndarray, size_wh: Size) -> list[Shape]:
@@ -99,8 +114,8 @@ def suggest(model: Model, entries: Sequence[Entry], request: Request, count: int
     entries = [entry for entry in unlabelled if not (entry.path.is_file() and file_digest(entry.path) in trained)]
 
     def candidate(number: int, found: Finding) -> Candidate:
-        place = placed(model.crop_model(entries[number].crop or request.crop).gallery, found.appearance)
-        return Candidate(1 - found.verdict.confidence, found.novelty, place, first_guess(found), found.predictor.labels)
+        doubt = 1 - found.confidence
+        return Candidate(doubt, found.appearance.astype(np.float16), first_guess(found), found.predictor.labels)
 
     examined = zip(
         entries, model.examine([NewPhoto.listed(entry) for entry in entries], request, candidate), strict=True
@@ -108,11 +123,9 @@ def suggest(model: Model, entries: Sequence[Entry], request: Request, count: int
     usable = [(entry, row, found) for entry, (row, found) in examined if found]
     if not usable:
         raise LeafscoutError("there is no readable photo that is unlabelled and new to the model")
-    doubts = np.array([found.doubt for *_, found in usable])
-    novelties = np.array([found.novelty for *_, found in usable])
-    places = np.array([found.place for *_, found in usable])
+    crops = [model.bundle.crop_named(row.crop or "") for _, row, _ in usable]
     rows = []
-    for position, number in enumerate(rank(doubts, novelties, places, count), 1):
+    for position, number in enumerate(_ranked_by_crop([found for *_, found in usable], crops, count), 1):
         entry, row, found = usable[number]
         name = f"{position:03}_{PurePosixPath(entry.name).name}"
         document = labelme.document(found.drawing, found.labels) | {"imagePath": name}

@@ -62,9 +62,13 @@ def _filled_params(workspace: Workspace) -> tuple[str, list[str]]:
     """params.yaml with the keys that it lacks, and their names."""
     values = given_values(workspace.params.read_bytes(), "params.yaml", keep_comments=True)
     parse_params(workspace.params.read_bytes())
-    if workspace_format(workspace) == 1:  # where a missing `ridge` meant none
-        values.get("classifier", {}).get("training", {}).setdefault("ridge", None)
-    added = fill_in(values, preset_values())
+    defaults = preset_values()
+    if workspace_format(workspace) == 1:
+        # What their absence meant. A night's retraining must not start to need a download that it never did.
+        defaults["classifier"].update(zooms=[1.0], joined_with=None)
+        defaults["classifier"]["training"]["ridge"] = None
+        defaults["two_stage"]["regions"] = "yolo"
+    added = fill_in(values, defaults)
     return yaml_text(values), added
 
 
@@ -117,7 +121,7 @@ def _upgrade(workspace: Workspace) -> Changes:
     changes = _upgrade_scripts(workspace) | _upgrade_ignore_files(workspace)
     if added_keys:
         write_text(workspace.params, params_text)
-        changes["params.yaml"] = f"added {', '.join(added_keys)}, as in the `standard` preset"
+        changes["params.yaml"] = f"added {', '.join(added_keys)}"
     if link_library(workspace):
         changes["src/leafscout"] = "linked to this installation"
     changes |= _upgrade_decisions(workspace) | _upgrade_dvc_file(workspace)

@@ -10,7 +10,9 @@ patches:
   training: {tune: all, hidden: 128, dropout: 0.0, epochs: 100, min_steps: 1, max_steps: null, batch: 32,
     learning_rate: 0.0001, cosine: false, weight_decay: 0.0}
 classifier:
+  zooms: [1.0]
   views: 1
+  joined_with: null
   centre_crop: true
   backbone: {model: S, size: 512, features: top}
   # HODRF gives neither its epochs nor its batch size.
@@ -31,4 +33,4 @@ detector:
   learning_rate: 0.01
   mosaic: 0.0
   weather: true
-two_stage: {side: 0.347826, fit_region: false, max_regions: 300, crops: 0, vote: majority}
+two_stage: {regions: yolo, side: 0.347826, fit_region: false, max_regions: 300, crops: 0, vote: majority}

@@ -4,7 +4,8 @@ patches:
   backbone: {size: 288}
   training: {epochs: 4}
 classifier:
-  views: 6
+  zooms: [1.0, 0.6]
+  joined_with: google/siglip2-base-patch16-224
   backbone: {model: S, size: 320}
 detector: {weights: yolo11n.pt, size: 256, max_long_side: 2048, epochs: 120, max_steps: 1400}
 lesions:

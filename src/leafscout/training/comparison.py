@@ -1,26 +1,29 @@
 """The `evaluate` stage: every method on the same held-out photos, and the bundle that holds them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leafscout.diagnosis.bundle import Bundle, CropModel, save_bundle
+from leafscout.diagnosis.networks import Graph
 from leafscout.diagnosis.predictors.base import Measurer
 from leafscout.diagnosis.storage import store
 from leafscout.files import replacing, write_json
-from leafscout.photos.record import SYNTHETIC_CAMERA, Counts
+from leafscout.photos.record import SYNTHETIC_CAMERA, Counts, Photo
 from leafscout.training.cache import OWN_FOLDER
 from leafscout.training.context import TrainingContext
-from leafscout.training.gallery import description_job, make_gallery, make_thumbnails
+from leafscout.training.gallery import description_job, find_strays, make_gallery, make_thumbnails
 from leafscout.training.methods.backbones import exported_backbone
 from leafscout.training.methods.base import Method, Stage, Validated
-from leafscout.training.results import Amounts, CropResults, Results
+from leafscout.training.quality_limits import quality_limits
+from leafscout.training.results import Amounts, CropResults, Results, Suspects
 from leafscout.training.subprocesses import CORES
+from leafscout.training.suspects import suspect_labels
 from leafscout.training.tables import all_metrics, write_tables
 from leafscout.training.validation.agreement import Agreement, agreement_of, amounts_in
 from leafscout.training.validation.metrics import chance
 from leafscout.training.validation.outcomes import Fold, PhotosByName, Validation
-from leafscout.training.validation.splits import trainable
-from leafscout.training.validation.summary import best_method, differences, summarise
+from leafscout.training.validation.splits import Scheme, Split, sample_of, trainable
+from leafscout.training.validation.summary import best_method, differences, summarise, worth
 
 GALLERY = 2000  # photos
 
@@ -70,11 +73,12 @@ def _compare(context: TrainingContext, crop: str, validated: Mapping[Method, Val
     scored = {method: found.held_out for method, found in validated.items() if found.held_out.folds}
     said = {method.name: validation.diagnoses for method, validation in scored.items()}
     # Pinned photos choose nothing, or their score would be that of the luckiest method.
+    costly = [method.name for method in validated if method.is_costly]
     if scheme.name == "split" or not said:
         inner = {method.name: found.final.inner for method, found in validated.items()}
-        default = best_method(inner, {photo.digest: photo for photo in photos})
+        default = best_method(inner, {photo.digest: photo for photo in photos}, costly)
     else:
-        default = best_method({method.name: validated[method].fullest.diagnoses for method in scored}, named)
+        default = best_method({method.name: validated[method].fullest.judgements for method in scored}, named, costly)
     return CropResults(
         data=Counts.of(photos),
         trained=len(trainable(photos)),
@@ -105,6 +109,48 @@ def _reported(results: CropResults, validated: Mapping[Method, Validated]) -> li
     return held_out + pinned + own
 
 
+def _suspects(
+    context: TrainingContext, crop: str, validated: Mapping[Method, Validated], default: str, strays: Collection[str]
+) -> Suspects:
+    """By the default method, and where that has judged no such photo, by the next best."""
+    photos, named = context.crops[crop], context.named
+    by_digest = {photo.digest: photo for photo in photos}
+    inner = {method.name: found.final.inner for method, found in validated.items()}
+    first, *others = sorted(validated, key=lambda one: (one.name != default, -worth(inner[one.name], by_digest)))
+    trained = set(trainable(photos))
+    aside = Split("photos set aside", (), tuple(one for one in photos if one not in trained and one.split != "test"))
+    set_aside = first.validate(context, Scheme("split", [aside]), {aside.name: validated[first].final})
+    judgements = []
+    for method in (first, *others):
+        found = validated[method]
+        judgements.append(found.final.inner)
+        for validation in filter(None, (set_aside, found.pinned, found.own, found.held_out)):
+            judgements.append({named[name].digest: one for name, one in validation.judgements.items()})
+    return suspect_labels(photos, judgements, strays)
+
+
+def _crop_model(
+    context: TrainingContext,
+    train: Sequence[Photo],
+    typical: Sequence[Photo],
+    validated: Mapping[Method, Validated],
+    default: str,
+    backbone: Graph,
+) -> CropModel:
+    """`typical` are the photos that new ones are compared with."""
+    finals = {method.name: found.final for method, found in validated.items()}
+    return CropModel(
+        methods={name: final.predictor for name, final in finals.items()},
+        default=default,
+        gallery=context.cache.call(make_gallery, context.cache, typical, backbone, OWN_FOLDER),
+        taught={photo.digest: photo.label for photo in train},
+        out_of_fold={digest: found.diagnosis for digest, found in finals[default].inner.items()},
+        readings={digest: one for final in finals.values() for digest, one in final.readings.items()},
+        familiarity=next(filter(None, (method.familiarity(context, typical) for method in validated)), None),
+        quality=quality_limits(context, typical, finals[default].predictor),
+    )
+
+
 class Evaluation(Stage):
     def work(self, context: TrainingContext, methods: Sequence[Method]) -> Comparison:
         cache, backbone = context.cache, exported_backbone(context, context.params.patches.backbone)
@@ -116,15 +162,16 @@ class Evaluation(Stage):
         for crop, photos in context.crops.items():
             running = [method for method in methods if crop in context.plan.crops_of(method.name)]
             validated = {method: method.validate_crop(context, crop) for method in running}
-            crops[crop] = _compare(context, crop, validated)
-            validations += _reported(crops[crop], validated)
-            predictors = {method.name: found.final.predictor for method, found in validated.items()}
-            gallery = cache.call(make_gallery, cache, trainable(photos)[:GALLERY], backbone, OWN_FOLDER)
-            default = crops[crop].default
-            taught = {photo.digest: photo.label for photo in trainable(photos)}
-            out_of_fold = {method.name: found.final.inner for method, found in validated.items()}[default]
-            readings = {digest: one for found in validated.values() for digest, one in found.final.readings.items()}
-            models[crop] = CropModel(predictors, default, gallery, taught, out_of_fold, readings)
+            results, train = _compare(context, crop, validated), trainable(photos)
+            validations += _reported(results, validated)
+            sample = sample_of(train, GALLERY, context.params.seed)
+            strays = cache.call(find_strays, cache, sample, backbone)
+            typical = [photo for photo in sample if photo.digest not in strays]
+            models[crop] = _crop_model(context, train, typical, validated, results.default, backbone)
+            familiarity = models[crop].familiarity
+            strays += familiarity.strays if familiarity else ()
+            suspects = _suspects(context, crop, validated, results.default, strays)
+            crops[crop] = replace(results, suspects=suspects, flags_unknown_diseases=bool(familiarity))
         synthetic = any(photo.camera == SYNTHETIC_CAMERA for photo in context.photos)
         thumbnails = cache.call(make_thumbnails, cache, trained, backbone, OWN_FOLDER)
         bundle = Bundle(models, tuple(photo.digest for photo in trained), thumbnails, synthetic)

@@ -40,6 +40,7 @@ LIBRARIES = {
     "sklearn": ("scikit-learn",),
     "tensorflow": ("tensorflow",),
     "torch": ("torch",),
+    "transformers": ("transformers", "torch"),
     "ultralytics": ("ultralytics", "torch", "torchvision"),
 }
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from leafscout.diagnosis.amounts import Reading
 from leafscout.diagnosis.storage import restore
@@ -15,6 +16,35 @@ from leafscout.training.validation.summary import Difference, Summary
 Settings = dict[str, str | int | float]
 
 
+class CurvePoint(NamedTuple):
+    each: int  # the most photos of any one label
+    photos: int
+    macro_f1: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The score against the number of labelled photos."""
+
+    field: str  # whose photos are added to the other fields', and scored; empty for photos from all fields
+    points: tuple[CurvePoint, ...]
+
+
+class Suspect(NamedTuple):
+    """A row of suspect_labels.csv."""
+
+    photo: str
+    label: str
+    suggested: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Suspects:
+    listed: list[Suspect] = field(default_factory=list)  # likeliest first
+    checked: int = 0  # photos that a model which never saw them has judged
+
+
 @dataclass(frozen=True)
 class Diagnostics:
     """What a method reports of itself, beyond the scores that all share."""
@@ -23,6 +53,7 @@ class Diagnostics:
     notes: tuple[str, ...] = ()  # sentences for the report
     own: Summary | None = None  # a validation of its own, to show fold by fold
     own_key: str = ""  # for that in metrics.json
+    curves: tuple[Curve, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,6 +81,12 @@ class CropResults:
     differences: list[Difference]
     chance: Scores
     amounts: Amounts | None = None
+    suspects: Suspects = field(default_factory=Suspects)
+    flags_unknown_diseases: bool = False
+
+    @property
+    def curves(self) -> list[Curve]:
+        return [curve for found in self.diagnostics.values() for curve in found.curves]
 
     @property
     def own_validations(self) -> dict[str, Summary]:

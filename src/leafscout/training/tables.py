@@ -6,7 +6,7 @@ from typing import Any
 
 from leafscout.photos.tables import write_table
 from leafscout.reporting.score_text import SCHEMES, amount_rows, print_table, score_cells, with_interval
-from leafscout.training.results import CropResults, Results
+from leafscout.training.results import CropResults, CurvePoint, Results, Suspect
 from leafscout.training.validation.agreement import Point
 from leafscout.training.validation.outcomes import PhotosByName, Validation
 
@@ -92,6 +92,11 @@ def write_tables(folder: Path, results: Results, validations: Sequence[Validatio
     write_table(folder / "predictions.csv", PREDICTION, predictions)
     write_table(folder / "default_predictions.csv", PREDICTION, of_default)
     _write_amounts(folder, results)
+    suspects = [suspect._asdict() for crop in results.crops.values() for suspect in crop.suspects.listed]
+    write_table(folder / "suspect_labels.csv", Suspect._fields, suspects)
+    curves = [(name, curve) for name, crop in results.crops.items() for curve in crop.curves]
+    points = [{"crop": name, "field": curve.field, **one._asdict()} for name, curve in curves for one in curve.points]
+    write_table(folder / "learning_curves.csv", ("crop", "field", *CurvePoint._fields), points)
 
 
 def score_lines(results: Results) -> list[str]:
@@ -130,6 +135,8 @@ def print_scores(results: Results) -> None:
         if not crop.only_measures:
             print_table(rows)
         _print_amounts(crop)
+        if count := len(crop.suspects.listed):
+            print(f"Labels that look wrong: {count}. They are in reports/tables/suspect_labels.csv, likeliest first.")
         if crop.no_better_than_chance:
             print(f"Do not use this model: its default method, {crop.default}, does no better than guessing.")
         else:

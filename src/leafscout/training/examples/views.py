@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from leafscout.diagnosis.predictors.two_stage import Voting, region_squares
+from leafscout.diagnosis.viewer import view_boxes
 from leafscout.files import File
 from leafscout.photos.cutting import cut_upright
 from leafscout.photos.decoding import decode
@@ -48,31 +49,40 @@ def _shard(
     labels: Sequence[str],
     size: int,
     finest: float,
+    plain: int,
     rng: np.random.Generator,
     folder: Path,
 ) -> File:
+    """All but the first `plain` images are varied."""
     pixels = decode(picture.file.path, min(finest, size / (boxes[:, 2:] - boxes[:, :2]).min()))
-    first, *others = cut_upright(pixels, picture.size_wh, boxes, size)
-    images = [first, *(_varied(image, rng) for image in others)]
+    images = cut_upright(pixels, picture.size_wh, boxes, size)
+    images[plain:] = [_varied(image, rng) for image in images[plain:]]
     return write_shard(folder / "shard.parquet", images, labels, placements_of(boxes))
 
 
 def whole_views(
-    picture: Picture, label: str, count: int, centre_crop: bool, size: int, seed: int, folder: Path
+    picture: Picture,
+    label: str,
+    zooms: tuple[float, ...],
+    varied: int,
+    centre_crop: bool,
+    size: int,
+    seed: int,
+    folder: Path,
 ) -> File:
     """The photo as it will be seen, and then varied views of parts of it."""
     rng, frame = photo_rng(picture, seed), frame_box(picture.size_wh, centre_crop)
-    least, most = np.resize(VIEWS, (count - 1, 2)).T[..., None]
-    kept = rng.uniform(least, most, (count - 1, 2)) * (frame[2:] - frame[:2])
+    least, most = np.resize(VIEWS, (varied, 2)).T[..., None]
+    kept = rng.uniform(least, most, (varied, 2)) * (frame[2:] - frame[:2])
     corners = rng.uniform(frame[:2], frame[2:] - kept)
-    boxes = np.r_[frame[None], np.c_[corners, corners + kept]]
-    return _shard(picture, boxes, [label] * count, size, 1, rng, folder)
+    boxes = np.r_[view_boxes(picture.size_wh, centre_crop, zooms), np.c_[corners, corners + kept]]
+    return _shard(picture, boxes, [label] * len(boxes), size, 1, len(zooms), rng, folder)
 
 
 def region_crops(
     photo: Photo, alarms_xyxy: np.ndarray, count: int, cropping: Cropping, seed: int, folder: Path
 ) -> File:
-    """Crops about a diseased photo's regions; or about a healthy one's false alarms, and then anywhere on it."""
+    """Crops about a diseased photo's largest regions; or about a healthy one's false alarms, and then anywhere."""
     rng, size_wh = photo_rng(photo.picture, seed), photo.picture.size_wh
     extent, voting = cropping.extent, cropping.voting
     if photo.label == HEALTHY:
@@ -81,9 +91,10 @@ def region_crops(
         boxes = np.r_[alarms_xyxy[:count], np.c_[centres - reach, centres + reach]]
         labels = [HEALTHY] * len(boxes)
     else:
-        regions = [photo.regions[n] for n in np.resize(rng.permutation(len(photo.regions)), count)]
+        areas = [(x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (region.xyxy for region in photo.regions)]
+        regions = [photo.regions[n] for n in np.resize(np.argsort(areas)[::-1], count)]
         boxes, labels = np.array([region.xyxy for region in regions]), [region.label for region in regions]
     squares = region_squares(boxes, extent, voting, size_wh)
     moved = squares + rng.uniform(-JITTER, JITTER, squares.shape) * (squares[:, 2:3] - squares[:, :1])
     squares = region_squares(moved, extent / 1.2, voting, size_wh)
-    return _shard(photo.picture, squares, labels, cropping.size, cropping.scale, rng, folder)
+    return _shard(photo.picture, squares, labels, cropping.size, cropping.scale, 1, rng, folder)

@@ -6,15 +6,24 @@ from dataclasses import replace
 from leafscout.diagnosis.networks import Graph
 from leafscout.files import File
 from leafscout.params import BackboneParams, TrainingParams
+from leafscout.training.cache import OWN_FOLDER, Job
 from leafscout.training.context import TrainingContext
 from leafscout.training.networks.fitting import NetworkRecipe, backbone_job
-from leafscout.training.networks.imagenet import imagenet_weights
+from leafscout.training.networks.joining import export_joined
+from leafscout.training.networks.pretrained import imagenet_weights, joined_files
+
+
+def _exported(context: TrainingContext, job: Job[Graph]) -> Graph:
+    context.drive("Exporting the backbone", [job])
+    return replace(job.result(), exact=context.params.precision == "f32")
 
 
 def exported_backbone(context: TrainingContext, spec: BackboneParams) -> Graph:
-    job = backbone_job(context.cache, spec)
-    context.drive("Exporting the backbone", [job])
-    return replace(job.result(), exact=context.params.precision == "f32")
+    return _exported(context, backbone_job(context.cache, spec))
+
+
+def joined_backbone(context: TrainingContext, name: str) -> Graph:
+    return _exported(context, context.cache.job(f"export {name}", export_joined, joined_files(name), OWN_FOLDER))
 
 
 def network_recipe(context: TrainingContext, spec: BackboneParams, training: TrainingParams) -> NetworkRecipe:
@@ -25,7 +34,8 @@ def network_recipe(context: TrainingContext, spec: BackboneParams, training: Tra
 def embed(context: TrainingContext, recipe: NetworkRecipe, what: str, shards: Mapping[str, File]) -> None:
     """A frozen backbone's features, for every fold to share. A backbone that is fine-tuned has none."""
     if not recipe.params.tune:
-        context.drive(f"Embedding {what}", [recipe.embedding(name, shard) for name, shard in shards.items()], 2)
+        jobs = [job for name, shard in shards.items() for job in recipe.embeddings(name, shard)]
+        context.drive(f"Embedding {what}", jobs, 2)
 
 
 def with_device(title: str, recipe: NetworkRecipe) -> str:

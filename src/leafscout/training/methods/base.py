@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from leafscout.diagnosis.familiarity import Familiarity
 from leafscout.diagnosis.predictors.base import Predictor
 from leafscout.diagnosis.storage import restore, store
 from leafscout.files import replacing
@@ -79,13 +80,12 @@ class FitStage(Stage):
     folder: str  # under data/
 
     def work(self, context: TrainingContext, methods: Sequence["Method"]) -> StageFits:
-        fitted = {}
+        fitted: dict[str, dict[str, Fitted]] = {}
         for method in methods:
-            for part in (*method.parts, method):
-                if part.stage == self:
-                    fitted[part.name] = {
-                        crop: part.fit_crop(context, crop) for crop in context.plan.crops_of(method.name)
-                    }
+            for crop in context.plan.crops_of(method.name):
+                for part in (*method.parts_for(context, crop), method):
+                    if part.stage == self and crop not in fitted.setdefault(part.name, {}):
+                        fitted[part.name][crop] = part.fit_crop(context, crop)
         return StageFits(self.folder, fitted)
 
     def load(self, context: TrainingContext) -> StageFits:
@@ -97,7 +97,8 @@ class Method(ABC):
 
     name: str  # also that of its predictor
     stage: FitStage
-    parts: tuple["Method", ...] = ()  # that it is built on, and which earlier stages fit
+    parts: tuple["Method", ...] = ()  # that it may be built on, and which earlier stages fit
+    is_costly = False  # to train: it is the default only where it leads clearly
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -116,7 +117,10 @@ class Method(ABC):
     def warnings(self, train: Sequence[Photo]) -> list[str]:
         return []
 
-    def check_params(self, params: Params) -> None:  # noqa: B027
+    def parts_for(self, context: TrainingContext, crop: str) -> tuple["Method", ...]:
+        return self.parts
+
+    def check_params(self, params: Params, photos: Sequence[Photo]) -> None:  # noqa: B027
         """Raise now, before any training, what would stop its stage later."""
 
     # Fitting.
@@ -161,6 +165,10 @@ class Method(ABC):
 
     def fitted(self, context: TrainingContext, crop: str) -> Fitted:
         return self.stage.load(context).methods[self.name][crop]
+
+    def familiarity(self, context: TrainingContext, train: Sequence[Photo]) -> Familiarity | None:
+        """A check for diseases that it has never learnt, where its features allow one."""
+        return None
 
     # Validating.
 

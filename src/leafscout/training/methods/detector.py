@@ -20,7 +20,7 @@ from leafscout.training.networks.yolo.fitting import ANY_DISEASE, fit_detector
 from leafscout.training.networks.yolo.weights import first_weights
 from leafscout.training.results import Diagnostics, Settings
 from leafscout.training.validation.box_metrics import region_scores
-from leafscout.training.validation.inner import Fit, OutOfFold, calibrated
+from leafscout.training.validation.inner import Fit, Judgement, OutOfFold, calibrated
 from leafscout.training.validation.metrics import Scores
 from leafscout.training.validation.outcomes import Fold, PhotosByName
 from leafscout.training.validation.scoring import evidence_of
@@ -46,7 +46,7 @@ def cut_for_recall(cache: Cache, detector: Detector, check: Sequence[Photo]) -> 
     best = [evidence_of(predictor, photo, cache).disease_score for photo in check if photo.label != HEALTHY]
     highest = max(detector.floor, HIGHEST_FLOOR * min(1, len(best) / TRUSTED))
     cut = float(np.clip(MARGIN * np.quantile(best or [0], 1 - RECALL), detector.floor, highest))
-    return Fit(replace(predictor, rule=Rule(cut)), {photo.digest: "" for photo in check})
+    return Fit(replace(predictor, rule=Rule(cut)), {photo.digest: Judgement("") for photo in check})
 
 
 def calibrate_detector(cache: Cache, detector: Detector, labels: tuple[str, ...], check: Sequence[Photo]) -> Fit:
@@ -68,6 +68,7 @@ class Yolo(Method):
     """Fitted on one inner split, whose other side picks the best epoch and sets the threshold."""
 
     stage = FitStage("detector", flow="fit-yolo", folder="detector_fits")
+    is_costly = True
     purpose: str
 
     def obstacle(self, train: Sequence[Photo], least: int = 1) -> str:
@@ -83,7 +84,7 @@ class Yolo(Method):
     def fits_cheaply(self, params: Params, photos: int) -> bool:
         return False
 
-    def check_params(self, params: Params) -> None:
+    def check_params(self, params: Params, photos: Sequence[Photo]) -> None:
         first_weights(params.detector.weights)
 
     @abstractmethod

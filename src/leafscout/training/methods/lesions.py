@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leafscout.diagnosis.amounts import Reading
+from leafscout.diagnosis.evidence import Evidence
 from leafscout.diagnosis.features import Tiling
+from leafscout.diagnosis.first_stage import lesion_regions
 from leafscout.diagnosis.head import Layers, save_head
 from leafscout.diagnosis.networks import Graph
 from leafscout.diagnosis.predictors.base import Predictor
@@ -27,7 +29,7 @@ from leafscout.training.needs import ENOUGH, too_few_marks
 from leafscout.training.networks.tasks import PixelTask
 from leafscout.training.results import Diagnostics, Settings
 from leafscout.training.subprocesses import in_tensorflow
-from leafscout.training.validation.inner import Fit, OutOfFold, calibrated, fitted_inner_splits
+from leafscout.training.validation.inner import Fit, OutOfFold, WeighedBox, calibrated, fitted_inner_splits
 from leafscout.training.validation.scoring import StoredPhoto
 from leafscout.training.validation.splits import Split, sample_of, trainable
 from leafscout.training.validation.truths import true_reading
@@ -35,6 +37,7 @@ from leafscout.training.validation.truths import true_reading
 MOST_TILES, MOST_PIXELS = 2000, 600_000  # in a crop's sample. Each photo's share is halved until it fits.
 FEWEST_TILES = 2  # of a photo
 INNER_TILES = 400  # scored in each inner split
+KEPT_REGIONS = 20  # of a photo in an inner split, for the second stage
 TOO_SMALL = 5  # a tile's pixels, for a typical lesion
 
 
@@ -106,6 +109,11 @@ def _out_of_fold(
     return scored
 
 
+def _largest(evidence: Evidence) -> tuple[WeighedBox, ...]:
+    regions = lesion_regions(evidence)[:KEPT_REGIONS]
+    return tuple(map(WeighedBox, map(tuple, regions.xyxy.tolist()), regions.confidences.tolist()))
+
+
 def fit_lesions(train: Sequence[Photo], recipe: LesionRecipe) -> Fit:
     teachers = _teachers(train)
     sampling = recipe.sampling(teachers)
@@ -124,7 +132,8 @@ def fit_lesions(train: Sequence[Photo], recipe: LesionRecipe) -> Fit:
     # With too few healthy plants to choose a threshold by, a photo is healthy where no lesion is found.
     can_choose = len({photo.unit for photo, _ in scored if photo.label == HEALTHY}) >= ENOUGH
     fit = calibrated(predictor, scored, None if can_choose else predictor.floor)
-    return replace(fit, readings={photo.digest: found.amount.reading for photo, found in scored if found.amount})
+    readings = {photo.digest: found.amount.reading for photo, found in scored if found.amount}
+    return replace(fit, readings=readings, regions={photo.digest: _largest(found) for photo, found in scored})
 
 
 def _halved(each: int, photos: int, most: int, fewest: int) -> int:

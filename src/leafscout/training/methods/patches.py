@@ -53,7 +53,7 @@ def _obstacle(train: Sequence[Photo], least: int = 1) -> str:
 
 
 def _missed(fit: Fit, photo: Photo) -> bool:
-    return photo.label != HEALTHY and fit.inner[photo.digest] == HEALTHY
+    return photo.label != HEALTHY and fit.inner[photo.digest].diagnosis == HEALTHY
 
 
 def _audited(fast: Fit, judged: Sequence[tuple[PatchPredictor, Photo]], threshold: float | None) -> Fit:

@@ -1,37 +1,33 @@
 """HODRF: the classifier for crops about the first stage's regions, and the choice of their vote."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from leafscout.diagnosis.detection import detector_scale, find_regions
+from leafscout.diagnosis.familiarity import Familiarity
 from leafscout.diagnosis.networks import Detector
 from leafscout.diagnosis.predictors.base import Predictor
-from leafscout.diagnosis.predictors.detector import DetectorPredictor
-from leafscout.diagnosis.predictors.two_stage import TwoStagePredictor, Vote, Voting, crop_scale, tile_extent
-from leafscout.diagnosis.regions import Regions
-from leafscout.params import Params, TwoStageParams
-from leafscout.photos.record import HEALTHY, Photo
-from leafscout.training.cache import OWN_FOLDER
+from leafscout.diagnosis.predictors.two_stage import TwoStagePredictor, Vote
+from leafscout.params import Params
+from leafscout.photos.record import Photo
 from leafscout.training.context import TrainingContext
-from leafscout.training.examples.views import Cropping, region_crops
 from leafscout.training.methods.backbones import with_device
 from leafscout.training.methods.base import Method, Validated
-from leafscout.training.methods.classifier import (
-    CLASSIFIER_STAGE,
-    ClassifierRecipe,
-    ShardJob,
-    cut_and_embed,
-    prepared_recipe,
-)
+from leafscout.training.methods.classifier import Classifier
+from leafscout.training.methods.classifier_recipe import cut_and_embed, embed_views, prepared_recipe
 from leafscout.training.methods.detector import RegionFinder, regions_note
+from leafscout.training.methods.lesion_scale import basis_of
+from leafscout.training.methods.lesions import Lesions
+from leafscout.training.methods.two_stage_recipe import TwoStageRecipe
 from leafscout.training.results import Diagnostics, Settings
+from leafscout.training.validation.box_metrics import region_scores
 from leafscout.training.validation.inner import Fit, OutOfFold, calibrated
 from leafscout.training.validation.metrics import macro_f1
-from leafscout.training.validation.scoring import StoredPhoto, evidence_of
-from leafscout.training.validation.splits import Split, hold_out
+from leafscout.training.validation.scoring import StoredPhoto
+from leafscout.training.validation.splits import Scheme, Split, trainable
+from leafscout.training.validation.summary import clear_lead
 
 
 class Choice(NamedTuple):
@@ -39,64 +35,17 @@ class Choice(NamedTuple):
     whole_weight: float = 0
 
 
-WEIGHTED = Choice("weighted")  # carries best to photos of another style
+JOINED = Choice("weighted", 0.5)
 STRONGEST = Choice("strongest")  # for tiled photos, where one small lesion may stand among many false alarms
-FURTHER_CHOICES = (Choice("weighted", 0.5), Choice("strongest", 0.5), Choice("weighted", 0.75), Choice("majority"))
-CLEAR_LEAD = 0.02  # of macro F1 on the inner splits, which any other choice needs over the preferred one
-FEW = 160  # photos. For each halving below this, a photo gives twice the crops, up to eight times as many.
-FINDER = RegionFinder()
+FURTHER_CHOICES = (Choice("strongest", 0.5), Choice("weighted", 0.75), Choice("weighted"), Choice("majority"))
+FINDER, LESIONS, CLASSIFIER = RegionFinder(), Lesions(), Classifier()
 
 
-@dataclass(frozen=True)
-class TwoStageRecipe:
-    detector: Detector  # with its cut as its floor
-    unseen: tuple[str, ...]  # the digests of the training photos that the detector was not fitted on
-    classifier: ClassifierRecipe
-    params: TwoStageParams
-
-    @classmethod
-    def of(cls, finder: Fit, classifier: ClassifierRecipe, params: TwoStageParams) -> "TwoStageRecipe":
-        assert isinstance(finder.predictor, DetectorPredictor)
-        detector = replace(finder.predictor.detector, floor=finder.predictor.rule.threshold)
-        return cls(detector, tuple(finder.inner), classifier, params)
-
-    @property
-    def voting(self) -> Voting:
-        return Voting(self.params.side, self.params.fit_region, self.params.max_regions)
-
-    @property
-    def choices(self) -> Sequence[Choice]:
-        """The preferred one first."""
-        if self.params.vote != "auto":
-            return [Choice(self.params.vote)]
-        is_tiled = self.detector.long_side > self.detector.graph.size
-        return (STRONGEST, WEIGHTED, *FURTHER_CHOICES) if is_tiled else (WEIGHTED, STRONGEST, *FURTHER_CHOICES)
-
-    def inner(self, train: Sequence[Photo]) -> list[Split]:
-        """The detector's own, as on any other photo it would find the regions that it was shown."""
-        split = hold_out("", train, lambda photo: photo.digest in self.unseen)
-        return [split] if split.test and self.classifier.validation.inner_fits else []
-
-    def _false_alarms(self, photo: Photo) -> Regions:
-        if photo.label != HEALTHY or photo.digest not in self.unseen:
-            return Regions.empty()
-        scale = detector_scale(self.detector, photo.picture.size_wh)
-        return StoredPhoto(photo.picture, scale, self.classifier.networks.cache).measure(find_regions, self.detector)
-
-    def crops(self, train: Sequence[Photo]) -> list[ShardJob]:
-        if not self.params.crops:
-            return []
-        networks, shards = self.classifier.networks, []
-        count = self.params.crops * 2 ** int(np.clip(np.log2(FEW / len(train)), 0, 3))
-        for photo in filter(FINDER.learns_from, train):
-            size_wh, size = photo.picture.size_wh, networks.frozen.size
-            scale = crop_scale(self.detector, self.voting, size, size_wh)
-            cropping = Cropping(self.voting, tile_extent(self.detector, size_wh), scale, size)
-            alone, alarms = replace(photo, unit=""), self._false_alarms(photo).xyxy
-            name = f"crops of {photo.name}"
-            job = networks.cache.job(name, region_crops, alone, alarms, count, cropping, networks.seed, OWN_FOLDER)
-            shards.append(ShardJob(photo, job))
-        return shards
+def _choices(recipe: TwoStageRecipe) -> Sequence[Choice]:
+    """The preferred one first."""
+    if recipe.params.vote != "auto":
+        return [Choice(recipe.params.vote)]
+    return (STRONGEST, JOINED, *FURTHER_CHOICES) if recipe.is_tiled else (JOINED, STRONGEST, *FURTHER_CHOICES)
 
 
 def _voting_by(predictor: TwoStagePredictor, choice: Choice) -> TwoStagePredictor:
@@ -106,69 +55,90 @@ def _voting_by(predictor: TwoStagePredictor, choice: Choice) -> TwoStagePredicto
 def _preferred_unless_beaten(fits: Sequence[Fit], photos: Sequence[Photo]) -> Fit:
     if not photos:
         return fits[0]
-    scores = [macro_f1(photos, [fit.inner[photo.digest] for photo in photos]) for fit in fits]
+    scores = [macro_f1(photos, [fit.inner[photo.digest].diagnosis for photo in photos]) for fit in fits]
     best = int(np.argmax(scores))
-    return fits[best] if scores[best] - CLEAR_LEAD > scores[0] else fits[0]
+    return fits[best] if scores[best] - clear_lead(len(photos)) > scores[0] else fits[0]
 
 
 def fit_two_stage(train: Sequence[Photo], recipe: TwoStageRecipe) -> Fit:
-    classifier = recipe.classifier
-    cache, inner = classifier.networks.cache, recipe.inner(train)
-    wholes = classifier.fit(train, inner)
-    networks = classifier.fit(train, inner, recipe.crops(train))
+    classifier, inner = recipe.classifier, recipe.inner(train)
+    wholes, networks = classifier.fit_whole(train, inner), recipe.fit_crops(train, inner)
     predictor, *judges = (
         TwoStagePredictor(
             labels=tuple(sorted({*wholes[0].labels, *networks[0].labels})),
             network=network,
             whole=whole,
-            detector=recipe.detector,
+            detector=recipe.first,
             voting=recipe.voting,
             centre_crop=classifier.params.centre_crop,
+            zooms=classifier.params.zooms,
         )
         for network, whole in zip(networks, wholes, strict=True)
     )
-    judged = [(judge, photo) for judge, split in zip(judges, inner, strict=True) for photo in split.test]
-    fits = []
-    for choice in recipe.choices:
-        scored = [OutOfFold(photo, evidence_of(_voting_by(judge, choice), photo, cache)) for judge, photo in judged]
-        threshold = 0.5 if choice.vote == "majority" else None
-        fits.append(calibrated(_voting_by(predictor, choice), scored, threshold))
-    return _preferred_unless_beaten(fits, [photo for _, photo in judged])
+    choices = _choices(recipe)
+    scored: dict[Choice, list[OutOfFold]] = {choice: [] for choice in choices}
+    for judge, split in zip(judges, inner, strict=True):
+        for photo in filter(recipe.is_unseen, split.test):
+            stored = StoredPhoto(photo.picture, judge.decode_scale(photo.picture.size_wh), classifier.networks.cache)
+            regions = recipe.regions(photo, stored)
+            for choice in choices:
+                scored[choice].append(OutOfFold(photo, _voting_by(judge, choice).second_stage(stored, regions)))
+    fits = [
+        calibrated(_voting_by(predictor, choice), found, 0.5 if choice.vote == "majority" else None)
+        for choice, found in scored.items()
+    ]
+    return _preferred_unless_beaten(fits, [photo for photo, _ in scored[choices[0]]])
+
+
+def _first_stage(params: Params, photos: Sequence[Photo]) -> Method:
+    return LESIONS if params.two_stage.regions == "auto" and basis_of(trainable(photos)) else FINDER
 
 
 class TwoStage(Method):
     name = "two_stage"
-    stage = CLASSIFIER_STAGE
-    parts = (FINDER,)
+    stage = CLASSIFIER.stage
+    parts = (FINDER, LESIONS)
+    is_costly = True
+
+    def parts_for(self, context: TrainingContext, crop: str) -> tuple[Method]:
+        return (_first_stage(context.params, context.crops[crop]),)
 
     def obstacle(self, train: Sequence[Photo], least: int = 1) -> str:
         return FINDER.obstacle(train, least)
 
-    def fits_cheaply(self, params: Params, photos: int) -> bool:
-        return FINDER.fits_cheaply(params, photos)
+    def hold_outs(self, context: TrainingContext, crop: str) -> Scheme:
+        schemes = [part.hold_outs(context, crop) for part in (*self.parts_for(context, crop), CLASSIFIER)]
+        return min(schemes, key=lambda scheme: len(scheme.splits))
 
-    def check_params(self, params: Params) -> None:
-        FINDER.check_params(params)
+    def check_params(self, params: Params, photos: Sequence[Photo]) -> None:
+        for part in (_first_stage(params, photos), CLASSIFIER):
+            part.check_params(params, photos)
 
     def fit(self, context: TrainingContext, crop: str, splits: Sequence[Split]) -> list[Fit]:
-        classifier, finders = prepared_recipe(context, crop), FINDER.fitted(context, crop).fits
-        jobs = []
+        (first,), classifier, jobs = self.parts_for(context, crop), prepared_recipe(context, crop), []
+        finders = first.fitted(context, crop).fits
         for split in splits:
-            recipe = TwoStageRecipe.of(finders[split.name], classifier, context.params.two_stage)
-            cut_and_embed(context, classifier, "crops", recipe.crops(split.train))
+            recipe = TwoStageRecipe.of(finders[split.name], classifier.weighing(split.train), context.params.two_stage)
+            crops = recipe.crop_jobs(split.train)
+            cut_and_embed(context, recipe.for_crops, "crops", list(crops.values()))
+            embed_views(context, recipe.for_crops, [photo for photo in split.train if photo not in crops])
             jobs.append(context.cache.job(self.job_name(crop, split), fit_two_stage, split.train, recipe))
         context.drive(with_device("Fitting the second stage", classifier.networks), jobs)
         return [job.result() for job in jobs]
 
+    def familiarity(self, context: TrainingContext, train: Sequence[Photo]) -> Familiarity | None:
+        return CLASSIFIER.familiarity(context, train)
+
     def settings(self, predictor: Predictor, params: Params) -> Settings:
         assert isinstance(predictor, TwoStagePredictor)
-        return super().settings(predictor, params) | {
-            "vote": predictor.voting.vote,
-            "whole_weight": predictor.voting.whole_weight,
-            "long_side": predictor.detector.long_side,
-        }
+        first, voting = predictor.detector, predictor.voting
+        settings = super().settings(predictor, params) | {"vote": voting.vote, "whole_weight": voting.whole_weight}
+        if isinstance(first, Detector):
+            return settings | {"regions": "yolo", "long_side": first.long_side}
+        return settings | {"regions": first.name}
 
     def diagnostics(self, context: TrainingContext, crop: str, validated: Validated) -> Diagnostics:
-        first_stage = FINDER.validate(context, self.hold_outs(context, crop), FINDER.fitted(context, crop).fits)
-        scores = FINDER.box_scores(first_stage.folds, context.named)
+        (first,) = self.parts_for(context, crop)
+        first_stage = first.validate(context, self.hold_outs(context, crop), first.fitted(context, crop).fits)
+        scores = region_scores(first_stage.folds, context.named)
         return Diagnostics({"regions": scores} if scores else {}, regions_note("The first stage", scores))

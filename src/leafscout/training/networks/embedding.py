@@ -1,5 +1,6 @@
 """A frozen backbone's features of a shard, which every fold shares."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from leafscout.diagnosis.engine import engine
 from leafscout.diagnosis.networks import Graph
 from leafscout.files import File
+from leafscout.photos.decoding import resized
 from leafscout.photos.record import HEALTHY
 from leafscout.training.examples.shards import read_column, read_targets, unpack
 
@@ -16,6 +18,12 @@ HEALTHY_CELLS, DISEASED_CELLS = 15, 2  # kept for each patch
 class Embedded(NamedTuple):
     features: np.ndarray
     labels: np.ndarray  # of each row
+    widths: tuple[int, ...] = ()  # of each backbone's features, where they are joined
+
+    @classmethod
+    def of(cls, blocks: Sequence[np.ndarray], labels: np.ndarray | str) -> "Embedded":
+        """From each backbone's features of the same rows."""
+        return cls(np.hstack(blocks), np.full(len(blocks[0]), labels), tuple(block.shape[1] for block in blocks))
 
 
 def _hard_and_typical(features: np.ndarray, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -35,7 +43,8 @@ def _hard_and_typical(features: np.ndarray, rows: np.ndarray, count: int, rng: n
 
 def embed_shard(shard: File, backbone: Graph) -> Embedded:
     """Of cells it keeps a sample, in which each diseased photo counts alike."""
-    features = engine(backbone)(map(unpack, read_column(shard, "image")))
+    square = backbone.size, backbone.size
+    features = engine(backbone)(resized(unpack(image), square) for image in read_column(shard, "image"))
     images, rows_each, width = features.shape
     features, labels = features.reshape(-1, width), read_targets(shard, cells=rows_each > 1).ravel()
     rows = np.flatnonzero(labels != "")

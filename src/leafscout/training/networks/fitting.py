@@ -9,20 +9,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from leafscout.diagnosis.head import Layers, save_head
-from leafscout.diagnosis.networks import Graph, Network
+from leafscout.diagnosis.networks import Graph, Network, in_feature_order
 from leafscout.errors import LeafscoutError
 from leafscout.files import File, remove
 from leafscout.params import BackboneParams, TrainingParams
 from leafscout.photos.record import HEALTHY
 from leafscout.training.cache import OWN_FOLDER, Cache, Job
 from leafscout.training.examples.shards import read_targets
+from leafscout.training.networks.discriminant import fit_discriminant
 from leafscout.training.networks.embedding import Embedded, embed_shard
-from leafscout.training.networks.imagenet import imagenet_weights
-from leafscout.training.networks.ridge import fit_ridge
+from leafscout.training.networks.pretrained import imagenet_weights
 from leafscout.training.networks.tasks import HeadTask, TuningTask
 from leafscout.training.subprocesses import PYTORCH, TENSORFLOW, Framework, in_new_process, in_tensorflow
 
@@ -78,16 +79,23 @@ def tune_network(task: TuningTask, folder: Path, framework: Framework | None = N
     return network
 
 
+def _embedded(cache: Cache, source: File | Embedded, backbones: Sequence[Graph]) -> Embedded:
+    if isinstance(source, Embedded):
+        return source
+    parts = [cache.call(embed_shard, source, backbone) for backbone in backbones]
+    return Embedded.of([part.features for part in parts], parts[0].labels)
+
+
 def fit_frozen(
     cache: Cache,
-    shards: Sequence[File],
+    sources: Sequence[File | Embedded],
     shown: np.ndarray,
-    backbone: Graph,
+    backbones: Sequence[Graph],
     params: TrainingParams,
     seed: int,
     folder: Path,
 ) -> list[Network]:
-    embedded = [cache.call(embed_shard, shard, backbone) for shard in shards]
+    embedded = [_embedded(cache, source, backbones) for source in sources]
     features = np.concatenate([part.features for part in embedded])
     names, targets = np.unique(np.concatenate([part.labels for part in embedded]), return_inverse=True)
     labels = tuple(names.tolist())
@@ -95,12 +103,17 @@ def fit_frozen(
         raise LeafscoutError("no patch shows a symptom large enough to learn: lower `patches.sampling.side`")
     shown = np.repeat(shown, [len(part.labels) for part in embedded], axis=0)
     healthy = labels.index(HEALTHY) if HEALTHY in labels else None
+
+    def solved(weights: np.ndarray) -> Layers:
+        rows, widths = weights > 0, embedded[0].widths
+        return fit_discriminant(features[rows], targets[rows], len(labels), healthy, params, weights[rows], widths)
+
     if params.ridge:
-        heads = [fit_ridge(features[rows], targets[rows], len(labels), healthy, params) for rows in shown.T]
+        heads = list(map(solved, shown.T))
     else:
         heads = in_tensorflow(folder, _descend, HeadTask(features, targets, shown, len(labels), healthy, params, seed))
     files = [save_head(folder / f"head_{number}.npz", layers) for number, layers in enumerate(heads)]
-    return [Network(backbone, file, labels) for file in files]
+    return [Network(backbones[-1], file, labels, *backbones[:-1]) for file in files]
 
 
 @dataclass(frozen=True)
@@ -113,17 +126,24 @@ class NetworkRecipe:
     frozen: Graph  # the export of `spec` as it is before any training
     params: TrainingParams
     seed: int
+    joined: Graph | None = None  # a second backbone, beside a frozen one
 
-    def embedding(self, name: str, shard: File) -> Job[Embedded]:
-        return self.cache.job(f"embed {name}", embed_shard, shard, self.frozen)
+    @property
+    def backbones(self) -> tuple[Graph, ...]:
+        return in_feature_order(self.frozen, self.joined)
 
-    def fit(self, shards: Sequence[File], shown: np.ndarray) -> list[Network]:
-        """A network for each column of `shown`, which is `shards x networks`."""
+    def embeddings(self, name: str, shard: File) -> list[Job[Embedded]]:
+        return [self.cache.job(f"embed {name}", embed_shard, shard, backbone) for backbone in self.backbones]
+
+    def embedded(self, source: File | Embedded) -> Embedded:
+        return _embedded(self.cache, source, self.backbones)
+
+    def fit(self, sources: Sequence[File | Embedded], shown: np.ndarray) -> list[Network]:
+        """A network for each column of `shown`, which holds each source's weight. Fine-tuning takes only shards."""
         if not self.params.tune:
-            return self.cache.call(
-                fit_frozen, self.cache, shards, shown, self.frozen, self.params, self.seed, OWN_FOLDER
-            )
-        return [self._tuned(list(compress(shards, column))) for column in shown.T]
+            given = self.cache, sources, shown, self.backbones, self.params, self.seed
+            return self.cache.call(fit_frozen, *given, OWN_FOLDER)
+        return [self._tuned(list(compress(cast(Sequence[File], sources), column))) for column in shown.T]
 
     def _tuned(self, shards: Sequence[File]) -> Network:
         cells = self.spec.features == "cells"

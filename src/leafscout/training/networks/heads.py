@@ -87,7 +87,7 @@ def fit_heads(task: HeadTask) -> list[Layers]:
     spread += 0.05 * spread.mean() + 1e-6
     features -= mean
     features /= spread
-    counts = [np.bincount(targets[column], minlength=labels) for column in shown.T]
+    counts = [np.bincount(targets, column, labels) for column in shown.T]
     weights = np.stack([label_weights(count, task.healthy, params)[targets] for count in counts], 1) * shown
     one_hot = np.repeat(np.eye(labels, dtype=np.float32)[targets][:, None], shown.shape[1], 1)
     for epoch in range(params.epochs):

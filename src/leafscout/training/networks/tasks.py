@@ -13,7 +13,7 @@ from leafscout.params import BackboneParams, DetectorParams, PixelTrainingParams
 class HeadTask:
     features: np.ndarray
     targets: np.ndarray  # each row's label, as an index
-    shown: np.ndarray  # rows x heads: the rows that each head learns from
+    shown: np.ndarray  # rows x heads: each row's weight for each head, and 0 where it must not learn from it
     labels: int
     healthy: int | None  # that label's index
     params: TrainingParams

@@ -70,6 +70,16 @@ def macro_f1(photos: Sequence[Photo], said: Sequence[str]) -> float:
     return float(_f1(Tallies.of(photos, said).total).mean())
 
 
+def listed_f1(photos: Sequence[Photo], listed: Sequence[Sequence[str]]) -> float:
+    """Macro F1; but where any photo has several diseases, each that a photo has or is listed with counts."""
+    if all(len(photo.labels) == 1 for photo in photos):
+        return macro_f1(photos, [first for first, *_ in listed])
+    labels = sorted({photo.label for photo in photos})
+    real = np.array([np.isin(labels, photo.labels) for photo in photos])
+    called = np.array([np.isin(labels, names) for names in listed])
+    return float(np.mean(2 * (real & called).sum(0) / (real.sum(0) + called.sum(0))))
+
+
 def auc(truths: Sequence[bool], scores: Sequence[float]) -> float | None:
     from sklearn.metrics import roc_auc_score
 
@@ -137,4 +147,6 @@ def second_diseases(photos: Sequence[Photo], verdicts: Sequence[Verdict]) -> Sco
         return {}
     precision, recall = hits / max(1, sum(map(len, lists))), hits / sum(map(len, truths))
     counts = {"several_photos": len(several), "several_all_listed": sum(several)}
+    further = [label in truth for truth, verdict in zip(truths, verdicts, strict=True) for label in verdict.also]
+    counts |= {"further_listed": len(further), "further_right": sum(further)}
     return rounded({"listed_precision": precision, "listed_recall": recall} | counts)

@@ -10,6 +10,7 @@ from leafscout.diagnosis.predictors.base import Predictor
 from leafscout.photos.cutting import part
 from leafscout.photos.record import HEALTHY, Box, Photo
 from leafscout.training.examples.patch_sampler import gives_patches, label_of
+from leafscout.training.validation.inner import Judgement, judgement_of
 from leafscout.training.validation.truths import Compared, compare
 
 PhotosByName = Mapping[str, Photo]
@@ -29,6 +30,11 @@ class Outcome:
     verdict: Verdict
     boxes: tuple[ScoredBox, ...] = ()
     amount: Compared | None = None  # from a method that measures, whatever the verdict
+    support: float = 1  # the chance that it gave the photo's own labels
+
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement(self.verdict.diagnosis, self.verdict.also, self.support)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,11 @@ class Validation:
         """By the photo's name."""
         return {name: outcome.verdict.diagnosis for name, outcome in pooled(self.folds).items()}
 
+    @property
+    def judgements(self) -> dict[str, Judgement]:
+        """Likewise."""
+        return {name: outcome.judgement for name, outcome in pooled(self.folds).items()}
+
 
 def pooled(folds: Sequence[Fold]) -> dict[str, Outcome]:
     return {name: outcome for fold in folds for name, outcome in fold.outcomes.items()}
@@ -75,4 +86,4 @@ def outcome_of(predictor: Predictor, photo: Photo, evidence: Evidence) -> Outcom
         for xyxy, shares, score, truth in zip(corners, evidence.box_shares, evidence.scores, truths, strict=True)
     ]
     amount = compare(photo, evidence.amount) if evidence.amount else None
-    return Outcome(predictor.decide(evidence), tuple(boxes), amount)
+    return Outcome(predictor.decide(evidence), tuple(boxes), amount, judgement_of(predictor, photo, evidence).support)

@@ -1,7 +1,7 @@
 """The papers' tables, from folds."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -10,14 +10,17 @@ import numpy as np
 from leafscout.diagnosis.decision import Verdict
 from leafscout.photos.record import HEALTHY, Box, Photo
 from leafscout.training.validation import metrics
+from leafscout.training.validation.inner import Judgement
 from leafscout.training.validation.metrics import Scores
 from leafscout.training.validation.outcomes import Fold, Outcome, PhotosByName, Validation, pooled
 
 MISTAKES = 12
 SHOWN_BOXES = 6
+CLEAR_LEAD = 0.02
 ENOUGH_TO_COMPARE, GUESSES = 20, 4  # photos
 Scorer = Callable[[Sequence[Fold], PhotosByName], Scores]
-Diagnoses = Mapping[str, str]  # by the photo's name or digest
+Diagnoses = Mapping[str, str]  # by the photo's name
+Judgements = Mapping[str, Judgement]  # by the photo's name or digest
 
 
 @dataclass(frozen=True)
@@ -144,28 +147,37 @@ def _on_common_photos(said: Mapping[str, Diagnoses], photos: PhotosByName) -> tu
     return [photos[name] for name in names], {method: [said[method][name] for name in names] for method in said}
 
 
-def _discounted(diagnoses: Diagnoses, photos: PhotosByName) -> float:
+def clear_lead(photos: int) -> float:
+    """Of macro F1: more than one photo's worth."""
+    return max(CLEAR_LEAD, 1.5 / photos)
+
+
+def _listed_f1(said: Judgements, names: Collection[str], photos: PhotosByName) -> float:
+    return metrics.listed_f1([photos[name] for name in names], [(said[n].diagnosis, *said[n].also) for n in names])
+
+
+def worth(said: Judgements, photos: PhotosByName) -> float:
     """Macro F1 on all the photos that a method was scored on, and a few more on which it is taken to guess."""
-    scored = [photos[name] for name in diagnoses]
-    if not scored:
+    if not said:
         return 0
-    score, guess = metrics.macro_f1(scored, list(diagnoses.values())), 1 / max(2, len({one.label for one in scored}))
-    return (len(scored) * score + GUESSES * guess) / (len(scored) + GUESSES)
+    guess = 1 / max(2, len({photos[name].label for name in said}))
+    return (len(said) * _listed_f1(said, said, photos) + GUESSES * guess) / (len(said) + GUESSES)
 
 
-def _beats(one: Diagnoses, other: Diagnoses, photos: PhotosByName) -> bool:
-    """On the same photos. But where those are few, and one method was scored on more, on all that each has."""
-    common, said = _on_common_photos({"one": one, "other": other}, photos)
+def _lead(one: Judgements, other: Judgements, photos: PhotosByName) -> float:
+    """In clear leads, on the same photos. But where those are few, and one has more, on all that each has."""
+    common = sorted(one.keys() & other.keys())
     if not common or (one.keys() != other.keys() and len(common) < ENOUGH_TO_COMPARE):
-        return _discounted(one, photos) > _discounted(other, photos)
-    return metrics.macro_f1(common, said["one"]) > metrics.macro_f1(common, said["other"])
+        return (worth(one, photos) - worth(other, photos)) / clear_lead(max(1, len(one), len(other)))
+    return (_listed_f1(one, common, photos) - _listed_f1(other, common, photos)) / clear_lead(len(common))
 
 
-def best_method(said: Mapping[str, Diagnoses], photos: PhotosByName) -> str:
-    """By macro F1. A tie goes to the first."""
-    best, *others = said
+def best_method(said: Mapping[str, Judgements], photos: PhotosByName, costly: Collection[str] = ()) -> str:
+    """By macro F1. A tie goes to the first, and a costly method needs a clear lead over one that is not."""
+    best, *others = sorted(said, key=costly.__contains__)
     for method in others:
-        if _beats(said[method], said[best], photos):
+        needed = 1 if method in costly and best not in costly else 0
+        if _lead(said[method], said[best], photos) > needed:
             best = method
     return best
 

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from leafscout.diagnosis.decision import Rule, chance_of_disease, sharpened
+from leafscout.diagnosis.decision import Rule, chance_of_disease, decide, sharpened
 from leafscout.diagnosis.evidence import Evidence
 from leafscout.diagnosis.odds import logit, sigmoid
-from leafscout.photos.record import HEALTHY
+from leafscout.photos.record import HEALTHY, Photo
+
+SEVERAL = 3  # photos with more than one disease, for a cut to be chosen
+LISTED_PRECISION, FURTHER_PRECISION = 0.9, 0.5  # of all diseases that are listed, and of those beyond the first
+LEAST_SIGN = 0.3  # a lower cut may hold in the training field, but in the next it lists every runner-up
 
 
 def _share_above(logits: np.ndarray, cuts: np.ndarray) -> np.ndarray:
@@ -62,3 +66,24 @@ def fit_rule(
         power = _best(lambda power: _log_loss(sharpened(replace(rule, sharpness=power), shares), truths))
         rule = replace(rule, sharpness=power)
     return rule
+
+
+def second_cut(rule: Rule, labels: Sequence[str], scored: Sequence[tuple[Photo, Evidence]]) -> float | None:
+    """The sign that lists the most further diseases, at the precisions above. None if the photos cannot choose one."""
+    if sum(len(photo.labels) > 1 for photo, _ in scored) < SEVERAL:
+        return None
+    diseases, firsts, further = [label for label in labels if label != HEALTHY], [], []
+    for photo, evidence in scored:
+        if (said := decide(rule, labels, evidence).diagnosis) != HEALTHY:
+            firsts.append(said in photo.labels)
+            signs = zip(diseases, evidence.signs, strict=True)
+            further += [(sign, disease in photo.labels) for disease, sign in signs if disease != said]
+    if not further:
+        return None
+    ranked, is_right = np.array(sorted(further, reverse=True)).T
+    listed, right = np.arange(1, len(further) + 1), is_right.cumsum()
+    is_precise = (sum(firsts) + right >= LISTED_PRECISION * (len(firsts) + listed)) & (
+        right >= FURTHER_PRECISION * listed
+    )
+    ends = np.flatnonzero(is_precise & (is_right > 0))
+    return max(LEAST_SIGN, float(ranked[ends[-1] : ends[-1] + 2].mean())) if len(ends) else None
