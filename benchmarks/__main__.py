@@ -13,6 +13,7 @@ PARTS = {
     "flows": speed.flows,
     "patches": speed.patches,
     "two_stage": speed.two_stage,
+    "classifier": speed.classifier,
     "cold": speed.cold,
     "detector_training": speed.detector_training,
     "accuracy": accuracy.scores,

@@ -42,13 +42,9 @@ def _over_seeds(root: Path, settings: list[str]) -> dict[str, dict[str, list[flo
 
 
 def seeds(bench: Bench) -> dict:
-    """Three seeds of the methods that train no detector."""
-    result, sets = {}, bench.sets()
-    for name in bench.only or sets.keys() - {"canopy_two_stage", *FOR_AMOUNTS}:
-        data, settings = sets[name]
-        settings = settings if "methods=[patches]" in settings else [*settings, "methods=[classifier]"]
-        result[name] = _over_seeds(bench.init(f"{name}_seeds", data, settings), settings)
-    return result
+    """Three seeds of `patches`."""
+    sets = {name: bench.sets()[name] for name in bench.only or ("mild", "canopy")}
+    return {name: _over_seeds(bench.init(f"{name}_seeds", *given), given[1]) for name, given in sets.items()}
 
 
 def ablation(bench: Bench) -> dict:

@@ -9,13 +9,15 @@ from PIL import Image
 import leafscout
 from benchmarks.bench import COFFEE, Bench
 from benchmarks.speed import standard
-from leafscout.diagnosis.detection import find_regions
+from leafscout.diagnosis.features import DecodedPhoto
+from leafscout.diagnosis.first_stage import FirstStage, regions_in
 from leafscout.diagnosis.model import Request
+from leafscout.diagnosis.networks import Detector
 from leafscout.diagnosis.regions import detector_frame, overlaps
 from leafscout.photos.catalog import read_catalog
 from leafscout.photos.copies import THUMBNAIL_SIDE, find_copies, thumbnail
 from leafscout.photos.decoding import decode, pixels_of
-from leafscout.photos.geometry import grid
+from leafscout.photos.geometry import Size, grid, window_grid
 from leafscout.training.validation.scoring import evidence_of
 
 
@@ -40,16 +42,31 @@ def fast_path(bench: Bench) -> dict:
 
 
 def placement(bench: Bench) -> dict:
+    names = bench.only or ("canopy_by_lesions", "canopy_two_stage")
+    return {
+        name: _placed(bench, leafscout.load(bench.trained(name)).predictor(Request("two_stage")).detector)
+        for name in names
+    }
+
+
+def _tile_corners(first: FirstStage, size_wh: Size) -> np.ndarray:
+    if isinstance(first, Detector):
+        scaled = detector_frame(size_wh, first.long_side, False)[1]
+        tiles = grid(scaled, first.graph.size, first.overlap)
+    else:
+        scaled, tiles = window_grid(size_wh, first.tiles.window, first.tiles.backbone.size, first.tiles.overlap)
+    return tiles[:, 2:] * size_wh[0] / scaled[0]
+
+
+def _placed(bench: Bench, first: FirstStage) -> dict:
     """Lesions that the first stage finds in the test canopies, moved to each corner and onto tiles' edges. IoU 0.3."""
-    detector = leafscout.load(bench.trained("canopy_two_stage")).predictor(Request("two_stage")).detector
     photos = read_catalog(bench.test_canopies, standard()).photos
     size_wh, clean = photos[-1].picture.size_wh, decode(photos[-1].picture.file.path)
-    scaled = detector_frame(size_wh, detector.long_side, False)[1]
-    edges = grid(scaled, detector.graph.size, detector.overlap)[:, 2:] * size_wh[0] / scaled[0]
+    edges = _tile_corners(first, size_wh)
     counts: dict[str, Counter] = {"corner": Counter(), "tile_edge": Counter()}
     for number, photo in enumerate([photo for photo in photos if photo.regions][:8]):
         pixels = decode(photo.picture.file.path)
-        for region in find_regions(pixels, size_wh, detector).xyxy[:1].astype(int):
+        for region in regions_in(first, DecodedPhoto(pixels, size_wh)).xyxy[:1].astype(int):
             low, high = np.maximum(0, region[:2] - 40), np.minimum(size_wh, region[2:] + 40)
             piece, extent = pixels[low[1] : high[1], low[0] : high[0]], high - low
             spots = {"corner": [(size_wh - extent) * corner for corner in ((0, 0), (1, 0), (0, 1), (1, 1))]}
@@ -57,7 +74,7 @@ def placement(bench: Bench) -> dict:
             canvas = clean.copy()
             for x, y in np.array(spots["corner"] + spots["tile_edge"], int):
                 canvas[y : y + extent[1], x : x + extent[0]] = piece
-            found = find_regions(canvas, size_wh, detector).xyxy
+            found = regions_in(first, DecodedPhoto(canvas, size_wh)).xyxy
             for kind, origins in spots.items():
                 hits = [(overlaps(region + np.tile(origin - low, 2), found) >= 0.3).sum() for origin in origins]
                 counts[kind].update(f"found {count} times" for count in hits)

@@ -81,7 +81,7 @@ def _recipe(bench: Bench, photos: Sequence[Photo], seed: int = 0) -> ClassifierR
 
 
 def naming(bench: Bench) -> dict:
-    """Three seeds. Coffee is cross-validated whole. Tomato has only boxes, and `accuracy` fits its detectors."""
+    """Three seeds. Coffee is cross-validated whole. Tomato has only boxes, so its `two_stage` is left to `accuracy`."""
     result: dict[str, list] = {}
     for name in bench.only or ("blackgram", "potato", "tomato", "strawberry", "coffee"):
         sides = sides_of(bench, name)

@@ -14,6 +14,7 @@ from leafscout.diagnosis.features import DecodedPhoto
 from leafscout.diagnosis.networks import Graph
 from leafscout.diagnosis.predictors.two_stage import TwoStagePredictor
 from leafscout.diagnosis.regions import Regions
+from leafscout.diagnosis.viewer import view_boxes
 from leafscout.photos.geometry import blank_free_rectangle, grid
 from leafscout.training.networks.tasks import DetectorTask
 
@@ -69,6 +70,31 @@ def keras_predict(spec: Any, weights: Any, photos: Sequence[Path]) -> float:
     start = time.perf_counter()
     for photo in photos:
         model.predict(np.array(windows_of(photo)), verbose=0)
+    return (time.perf_counter() - start) / len(photos)
+
+
+def transformers_loop(name: str, zooms: Sequence[float], photos: Sequence[Path]) -> float:
+    """Seconds a photo, once the model is warm; in batches of eight photos."""
+    import torch
+    from transformers import AutoImageProcessor, SiglipVisionModel
+
+    processor, model = (
+        AutoImageProcessor.from_pretrained(name),
+        SiglipVisionModel.from_pretrained(name, use_kernels=False),
+    )
+
+    def run(batch: Sequence[Path]) -> None:
+        views = []
+        for pixels in (cv2.imread(str(photo), cv2.IMREAD_COLOR_RGB) for photo in batch):
+            boxes = view_boxes(pixels.shape[1::-1], False, tuple(zooms)).astype(int)
+            views += [pixels[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
+        with torch.inference_mode():
+            model(**processor(views, return_tensors="pt"))
+
+    run(photos[:8])
+    start = time.perf_counter()
+    for first in range(0, len(photos), 8):
+        run(photos[first : first + 8])
     return (time.perf_counter() - start) / len(photos)
 
 

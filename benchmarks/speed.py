@@ -118,11 +118,24 @@ def two_stage(bench: Bench) -> dict:
     peer, scores = in_new_process(PYTORCH, bench.work, peers.sahi, checkpoint, method, photos)
     theirs = sum(score >= method.rule.threshold for score, ill in zip(scores, sick, strict=True) if ill)
     ours = int((model.diagnose(photos, "two_stage").diagnosis[sick] != "healthy").sum())
-    return {"leafscout": per_photo(root, photos, "two_stage"), "sahi": peer, "found": ours, "sahi_found": theirs}
+    times = {"leafscout": per_photo(root, photos, "two_stage"), "sahi": peer}
+    times["by_lesions_with_severity"] = per_photo(bench.trained("canopy_by_lesions"), photos, "two_stage")
+    return times | {"found": ours, "sahi_found": theirs}
+
+
+def classifier(bench: Bench) -> dict:
+    """Seconds a 512 px photo. The peer is SigLIP 2 alone in transformers, on the same two views."""
+    root, photos = bench.trained("blackgram"), sorted((bench.data / "blackgram").rglob("*.jpg"))[:64]
+    alone = bench.init("blackgram_alone", bench.data / "blackgram", ["classifier.joined_with=null"])
+    command(alone, "dvc", "repro", "evaluate")
+    spec = standard().classifier
+    peer = in_new_process(PYTORCH, bench.work, peers.transformers_loop, spec.joined_with, spec.zooms, photos)
+    times = {"leafscout": per_photo(root, photos, "classifier"), "not_joined": per_photo(alone, photos, "classifier")}
+    return times | {"transformers": peer}
 
 
 def cold(bench: Bench) -> dict:
-    """One 512 px photo with the classifier, from a new process; the best of three."""
+    """One 512 px photo with the classifier, from a new process; the best of three. The peer lacks SigLIP 2."""
     root, photo = bench.trained("blackgram"), min((bench.data / "blackgram").rglob("*.jpg"))
     spec, saved = standard().classifier, bench.work / "same.keras"
     in_new_process(

@@ -70,16 +70,6 @@ def macro_f1(photos: Sequence[Photo], said: Sequence[str]) -> float:
     return float(_f1(Tallies.of(photos, said).total).mean())
 
 
-def listed_f1(photos: Sequence[Photo], listed: Sequence[Sequence[str]]) -> float:
-    """Macro F1; but where any photo has several diseases, each that a photo has or is listed with counts."""
-    if all(len(photo.labels) == 1 for photo in photos):
-        return macro_f1(photos, [first for first, *_ in listed])
-    labels = sorted({photo.label for photo in photos})
-    real = np.array([np.isin(labels, photo.labels) for photo in photos])
-    called = np.array([np.isin(labels, names) for names in listed])
-    return float(np.mean(2 * (real & called).sum(0) / (real.sum(0) + called.sum(0))))
-
-
 def auc(truths: Sequence[bool], scores: Sequence[float]) -> float | None:
     from sklearn.metrics import roc_auc_score
 

@@ -17,6 +17,7 @@ from leafscout.training.validation.outcomes import Fold, Outcome, PhotosByName, 
 MISTAKES = 12
 SHOWN_BOXES = 6
 CLEAR_LEAD = 0.02
+CLEAR_LISTING_PHOTOS, CLEAR_LISTING_SHARE = 3, 0.1
 ENOUGH_TO_COMPARE, GUESSES = 20, 4  # photos
 Scorer = Callable[[Sequence[Fold], PhotosByName], Scores]
 Diagnoses = Mapping[str, str]  # by the photo's name
@@ -152,8 +153,18 @@ def clear_lead(photos: int) -> float:
     return max(CLEAR_LEAD, 1.5 / photos)
 
 
-def _listed_f1(said: Judgements, names: Collection[str], photos: PhotosByName) -> float:
-    return metrics.listed_f1([photos[name] for name in names], [(said[n].diagnosis, *said[n].also) for n in names])
+def _macro_f1(said: Judgements, names: Collection[str], photos: PhotosByName) -> float:
+    return metrics.macro_f1([photos[name] for name in names], [said[name].diagnosis for name in names])
+
+
+def _listing_lead(one: Judgements, other: Judgements, names: Collection[str], photos: PhotosByName) -> float:
+    """In clear leads: how many more photos with several diseases get them all listed."""
+    several = [name for name in names if len(photos[name].labels) > 1]
+
+    def all_listed(said: Judgements) -> int:
+        return sum({said[name].diagnosis, *said[name].also}.issuperset(photos[name].labels) for name in several)
+
+    return (all_listed(one) - all_listed(other)) / max(CLEAR_LISTING_PHOTOS, CLEAR_LISTING_SHARE * len(several))
 
 
 def worth(said: Judgements, photos: PhotosByName) -> float:
@@ -161,7 +172,7 @@ def worth(said: Judgements, photos: PhotosByName) -> float:
     if not said:
         return 0
     guess = 1 / max(2, len({photos[name].label for name in said}))
-    return (len(said) * _listed_f1(said, said, photos) + GUESSES * guess) / (len(said) + GUESSES)
+    return (len(said) * _macro_f1(said, said, photos) + GUESSES * guess) / (len(said) + GUESSES)
 
 
 def _lead(one: Judgements, other: Judgements, photos: PhotosByName) -> float:
@@ -169,11 +180,16 @@ def _lead(one: Judgements, other: Judgements, photos: PhotosByName) -> float:
     common = sorted(one.keys() & other.keys())
     if not common or (one.keys() != other.keys() and len(common) < ENOUGH_TO_COMPARE):
         return (worth(one, photos) - worth(other, photos)) / clear_lead(max(1, len(one), len(other)))
-    return (_listed_f1(one, common, photos) - _listed_f1(other, common, photos)) / clear_lead(len(common))
+    naming = (_macro_f1(one, common, photos) - _macro_f1(other, common, photos)) / clear_lead(len(common))
+    listing = _listing_lead(one, other, common, photos)
+    return listing if abs(naming) <= 1 < abs(listing) else naming
 
 
 def best_method(said: Mapping[str, Judgements], photos: PhotosByName, costly: Collection[str] = ()) -> str:
-    """By macro F1. A tie goes to the first, and a costly method needs a clear lead over one that is not."""
+    """By macro F1, or where that is close, by listing several diseases.
+
+    A tie goes to the first, and a costly method needs a clear lead over one that is not.
+    """
     best, *others = sorted(said, key=costly.__contains__)
     for method in others:
         needed = 1 if method in costly and best not in costly else 0
