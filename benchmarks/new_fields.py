@@ -55,22 +55,23 @@ def _context(bench: Bench, photos: Sequence[Photo], *settings: str) -> TrainingC
     )
 
 
-def trained_here(bench: Bench, train: Sequence[Photo], test: Sequence[Photo], *settings: str) -> CropResults:
-    """The pipeline's own stages, without DVC. Every score is on `test`, or without that by cross-validation."""
-    photos = [
-        *(replace(photo, field="") for photo in train),
-        *(replace(photo, field="", split="test") for photo in test),
-    ]
+def _run_stages(bench: Bench, photos: Sequence[Photo], *settings: str) -> Layout:
+    """The pipeline's own, without DVC."""
     context = _context(bench, photos, *settings)
     remove(context.layout.root)
     for stage in costly_stages(context.plan):
         stage.work(context, METHODS).save(context)
-    return read_results(context.layout.results).crops[""]
+    return context.layout
+
+
+def trained_here(bench: Bench, train: Sequence[Photo], test: Sequence[Photo], *settings: str) -> CropResults:
+    """As one field. Every score is on `test`, or without that by cross-validation."""
+    photos = [replace(photo, field="") for photo in train] + [replace(photo, field="", split="test") for photo in test]
+    return read_results(_run_stages(bench, photos, *settings).results).crops[""]
 
 
 def _model(bench: Bench, train: Sequence[Photo]) -> Model:
-    trained_here(bench, train, (), CLASSIFIER)
-    return Model(bench.work / "here" / "models", "")
+    return Model(_run_stages(bench, train, CLASSIFIER).models, "")
 
 
 def _recipe(bench: Bench, photos: Sequence[Photo], seed: int = 0) -> ClassifierRecipe:

@@ -67,8 +67,8 @@ class Classifier(Method):
         """None from a fine-tuned backbone, to which its own training photos would seem too familiar."""
         if context.params.classifier.training.tune:
             return None
-        recipe = classifier_recipe(context).weighing(train)
-        job = context.cache.job("familiarity", fit_familiarity, train, recipe, OWN_FOLDER)
+        fields = [photo.field for photo in train]
+        job = context.cache.job("familiarity", fit_familiarity, train, fields, classifier_recipe(context), OWN_FOLDER)
         context.drive("Learning what each label looks like", [job])
         return job.result()
 

@@ -1,5 +1,6 @@
 """Learns what each label's photos look like, and how unlike them a photo of that label may be."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from leafscout.files import File, replacing
 from leafscout.photos.record import HEALTHY, Photo
 from leafscout.training.methods.classifier_recipe import ClassifierRecipe
 from leafscout.training.methods.viewed import Viewed
+from leafscout.training.networks.balance import ENOUGH_FOR_A_FIELD, field_weights
 from leafscout.training.networks.discriminant import feature_scale
 from leafscout.training.validation.metrics import macro_f1
 from leafscout.training.validation.splits import inner_splits
@@ -71,8 +73,18 @@ def _sees_disease(scored: Sequence[Scored], labels: Sequence[str]) -> bool:
 
 
 def _far_out(scored: Sequence[Scored], fence: float) -> set[Photo]:
-    lower, upper = np.quantile([one.nearest for one in scored], [0.25, 0.75])
-    return {one.photo for one in scored if one.nearest > upper + fence * max(upper - lower, LEAST_RANGE)}
+    """Among its own field's photos too, or a small new field would be left out whole."""
+
+    def beyond(among: Sequence[Scored]) -> float:
+        lower, upper = np.quantile([one.nearest for one in among], [0.25, 0.75])
+        return upper + fence * max(upper - lower, LEAST_RANGE)
+
+    by_field = defaultdict(list)
+    for one in scored:
+        by_field[one.photo.field].append(one)
+    fences = {field: beyond(own) for field, own in by_field.items() if len(own) >= ENOUGH_FOR_A_FIELD}
+    overall = beyond(scored)
+    return {one.photo for one in scored if one.nearest > max(overall, fences.get(one.photo.field, overall))}
 
 
 def _limits(scored: Sequence[Scored], labels: Sequence[str]) -> tuple[float, np.ndarray]:
@@ -84,15 +96,21 @@ def _limits(scored: Sequence[Scored], labels: Sequence[str]) -> tuple[float, np.
     offsets = OWN_LIMIT * totals / (np.bincount(said, minlength=len(labels)) + 2)
     lead_weight = float(LEAD * np.std(distances - offsets[said]) / max(leads.std(), 0.05))
     scores = distances - lead_weight * leads
-    limits = offsets + np.quantile(scores - offsets[said], 1 - FLAGGED, method="higher")
+    weights = field_weights([one.photo for one in scored])
+    limits = offsets + np.quantile(scores - offsets[said], 1 - FLAGGED, weights=weights, method="inverted_cdf")
     healthy = labels.index(HEALTHY) if HEALTHY in labels else -1
     if np.count_nonzero(said == healthy) * HEALTHY_FLAGGED >= 1:
-        strict = np.quantile(scores[said == healthy], 1 - HEALTHY_FLAGGED, method="higher")
+        strict = np.quantile(
+            scores[said == healthy], 1 - HEALTHY_FLAGGED, weights=weights[said == healthy], method="inverted_cdf"
+        )
         limits[healthy] = min(limits[healthy], strict)
     return lead_weight, limits
 
 
-def fit_familiarity(train: Sequence[Photo], recipe: ClassifierRecipe, folder: Path) -> Familiarity | None:
+def fit_familiarity(
+    train: Sequence[Photo], fields: Sequence[str], recipe: ClassifierRecipe, folder: Path
+) -> Familiarity | None:
+    """`fields` are the photos' own, so that they are in the job's key."""
     viewed, labels = Viewed.of(train, recipe), tuple(sorted({photo.label for photo in train}))
     scored = _out_of_fold(viewed, train, recipe.networks.seed)
     if not _sees_disease(scored, labels):
