@@ -52,6 +52,8 @@ def test_a_doubtful_photo_is_left_out_but_the_worst_plants_are_not():
     (row,) = summary(photo(10), photo(0, doubt="unlike the training photos"), photo(50, doubt=BEYOND_RANGE))
     assert (row["photos"], row["in_doubt"], row["beyond_range"], row["plants"]) == (3, 2, 1, 2)
     assert (row["severity"], row["incidence"], row["severity_with_doubtful"]) == (30, 1, 20)
+    (row,) = summary(photo(10), photo(50, doubt=f"unlike the training photos; {BEYOND_RANGE}"))
+    assert (row["severity"], row["beyond_range"]) == (30, 1)
     (row,) = summary(photo(0, doubt="close call"))
     assert (row["severity"], row["incidence"]) == (None, None)
 

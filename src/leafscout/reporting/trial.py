@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leafscout.diagnosis.inputs import NewPhoto
-from leafscout.diagnosis.results import BEYOND_RANGE, Diagnosis, carried_name
+from leafscout.diagnosis.results import BEYOND_RANGE, UNLIKE, Diagnosis, carried_name
 from leafscout.errors import LeafscoutError
 from leafscout.photos.names import INVISIBLE, MISSING, canonical, folded
 from leafscout.photos.problems import some
@@ -165,16 +165,21 @@ def _mean(rows: Sequence[Diagnosis], column: str, highest: float = math.inf) -> 
     return mean_of([fmean(getattr(row, column) for row in plant) for plant in _plants(measured)], highest)
 
 
+def _is_only_severe(row: SurveyRow) -> bool:
+    """A leaf that is worse than any training photo is often unlike them for that very reason."""
+    return row.review_reason in (BEYOND_RANGE, f"{UNLIKE}; {BEYOND_RANGE}")
+
+
 def _figures(visit: str, rows: Sequence[SurveyRow]) -> Figures:
     """Leaving out the photos that are only beyond the training range would flatter the worst plots."""
-    settled = [row for row in rows if row.review_reason in (None, BEYOND_RANGE)]
+    settled = [row for row in rows if not row.review_reason or _is_only_severe(row)]
     diagnosed = [row for row in rows if not row.error]
     days = [date.fromisoformat(row.taken[:10]).toordinal() for row in rows if row.taken]
     return Figures(
         visit=visit,
         photos=len(rows),
         in_doubt=sum(row.needs_review for row in rows),
-        beyond_range=sum(row.review_reason == BEYOND_RANGE for row in rows),
+        beyond_range=sum(map(_is_only_severe, rows)),
         plants=len(_plants(settled)),
         incidence=_incidence(settled),
         severity=_mean(settled, "severity", 100),

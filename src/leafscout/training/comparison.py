@@ -72,8 +72,8 @@ def _compare(context: TrainingContext, crop: str, validated: Mapping[Method, Val
     photos, named, scheme = context.crops[crop], context.named, context.hold_outs(crop)
     scored = {method: found.held_out for method, found in validated.items() if found.held_out.folds}
     said = {method.name: validation.diagnoses for method, validation in scored.items()}
-    # Pinned photos choose nothing, or their score would be that of the luckiest method.
     costly = [method.name for method in validated if method.is_costly]
+    # Pinned photos choose nothing, or their score would be that of the luckiest method.
     if scheme.name == "split" or not said:
         inner = {method.name: found.final.inner for method, found in validated.items()}
         default = best_method(inner, {photo.digest: photo for photo in photos}, costly)
