@@ -80,8 +80,9 @@ def test_it_diagnoses_as_before_and_after_an_upgrade_it_trains(tmp_path, release
     leafscout(root, "promote", "1")
     again = json.loads((root / "reports" / "metrics.json").read_text())
     assert again["amounts"]["severity_of"] == "frame"
-    for method in RELEASED_METHODS:
-        assert again[method.name]["macro_f1"] >= scores[method.name]["macro_f1"]
+    assert {again[method.name]["photos"] for method in RELEASED_METHODS} == {3}
+    for name in ("patches", "detector"):  # the other two have another head now
+        assert again[name]["macro_f1"] == scores[name]["macro_f1"]
     assert diagnoses(METHODS[0]) == before[0]
     assert "macro_f1" in leafscout(root, "compare", "1", "2")
     script = (

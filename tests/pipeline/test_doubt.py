@@ -62,7 +62,7 @@ def test_wrong_labels_come_first_in_the_table_and_the_report(doubting):
     first = suspects.head(5).set_index("photo")
     assert first.suggested[list(WRONG)].tolist() == ["rust"] * 3
     assert first.reason[list(WRONG)].str.contains("pinned|gate").tolist() == [False, True, True]
-    assert "unlike every other" in suspects.set_index("photo").reason["stray.jpg"]
+    assert "unlike nearly every other" in suspects.set_index("photo").reason["stray.jpg"]
     page = (doubting / "reports" / "index.html").read_text()
     assert all(name in page.partition("Labels to check")[2].partition("</section>")[0] for name in WRONG)
 

@@ -24,7 +24,7 @@ def suspect_labels(
             chance = f"a chance of {found.support:.0%}" if found.support >= 0.01 else "a chance of under 1%"
             reasons[f"a model that never saw it gives its label {chance}"] = found.support
         if photo.digest in strays:
-            reasons["it is unlike every other photo"] = STRAY
+            reasons["it is unlike nearly every other photo"] = STRAY
         if len(plants[photo.label]) == 1:
             reasons["no other plant has this label"] = ALONE
         if reasons:
