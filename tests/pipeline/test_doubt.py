@@ -97,6 +97,9 @@ def test_a_poor_photo_says_what_is_wrong_and_is_never_sure(doubting, tmp_path):
     assert [reason.partition(";")[0] for reason in rows.review_reason] == list(poor)
     assert rows.confidence.max() <= 0.5
     assert "% sure" not in (tmp_path / "out" / "index.html").read_text()
+    save(tmp_path / "in" / "clear.jpg", pixels)
+    leafscout(doubting, "suggest", tmp_path / "in", "--out", tmp_path / "next")
+    assert pd.read_csv(tmp_path / "next" / "suggestions.csv").photo.tolist() == ["clear.jpg"]
 
 
 def test_both_diseases_are_listed_though_no_mask_says_which_lesion_is_which(doubting):

@@ -113,7 +113,9 @@ def suggest(model: Model, entries: Sequence[Entry], request: Request, count: int
     unlabelled = [entry for entry in entries if MISSING.issuperset(entry.labels or ())]
     entries = [entry for entry in unlabelled if not (entry.path.is_file() and file_digest(entry.path) in trained)]
 
-    def candidate(number: int, found: Finding) -> Candidate:
+    def candidate(number: int, found: Finding) -> Candidate | None:
+        if found.faults:  # too poor to learn from, however doubtful
+            return None
         doubt = 1 - found.confidence
         return Candidate(doubt, found.appearance.astype(np.float16), first_guess(found), found.predictor.labels)
 
@@ -122,7 +124,7 @@ def suggest(model: Model, entries: Sequence[Entry], request: Request, count: int
     )
     usable = [(entry, row, found) for entry, (row, found) in examined if found]
     if not usable:
-        raise LeafscoutError("there is no readable photo that is unlabelled and new to the model")
+        raise LeafscoutError("there is no photo that is unlabelled, new to the model, and clear enough to judge")
     crops = [model.bundle.crop_named(row.crop or "") for _, row, _ in usable]
     rows = []
     for position, number in enumerate(_ranked_by_crop([found for *_, found in usable], crops, count), 1):

@@ -80,11 +80,14 @@ class TwoStagePredictor(ClassifierPredictor):
         return self.second_stage(photo, regions_in(self.detector, photo))
 
     def _without_regions(self, photo: Measurable) -> Evidence:
-        whole, voting = self.whole_opinion(photo), self.voting
+        voting, can_be_healthy = self.voting, HEALTHY in self.labels
+        if can_be_healthy and voting.missed and not voting.whole_weight:  # the costly whole photo would have no say
+            return Evidence(0.0, normalised(np.ones(len(self.diseases))))
+        whole = self.whole_opinion(photo)
         evidence = Evidence.from_opinion(whole)
-        if HEALTHY not in self.labels:
+        if not can_be_healthy:
             return evidence
-        if not (voting.missed and voting.whole_weight):
+        if not voting.missed:
             return replace(evidence, disease_score=0.0)
         unmarked = np.r_[1 - voting.missed, voting.missed * evidence.shares]
         return Evidence.from_opinion(normalised(_joined(unmarked, whole, voting.whole_weight)))
