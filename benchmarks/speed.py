@@ -119,7 +119,7 @@ def two_stage(bench: Bench) -> dict:
     theirs = sum(score >= method.rule.threshold for score, ill in zip(scores, sick, strict=True) if ill)
     ours = int((model.diagnose(photos, "two_stage").diagnosis[sick] != "healthy").sum())
     times = {"leafscout": per_photo(root, photos, "two_stage"), "sahi": peer}
-    times["by_lesions_with_severity"] = per_photo(bench.trained("canopy_by_lesions"), photos, "two_stage")
+    times["by_lesions"] = per_photo(bench.trained("canopy_by_lesions"), photos, "two_stage")
     return times | {"found": ours, "sahi_found": theirs}
 
 
