@@ -12,7 +12,7 @@ from leafscout.training.results import Curve, CurvePoint
 from leafscout.training.validation.metrics import macro_f1
 from leafscout.training.validation.splits import Split, hold_out, inner_splits, k_fold, sample_of
 
-SIZES = (1, 2, 5, 10, 20, 40, 80, 160, 320)  # photos a label
+SIZES = (2, 5, 10, 20, 40, 80, 160, 320)  # photos a label
 DRAWS = 3
 FOLDS = 4
 MOST_PHOTOS, MOST_FIELDS = 800, 4
@@ -43,7 +43,7 @@ def _point(viewed: Viewed, trials: Sequence[Trial], each: int, draws: int) -> Cu
 
 def _points(viewed: Viewed, trials: Sequence[Trial], first: Sequence[int]) -> tuple[CurvePoint, ...]:
     most = max(count for _, split in trials for count in Counter(photo.label for photo in split.train).values())
-    sizes = [size for size in (*first, *SIZES[1:]) if size < most]
+    sizes = [size for size in (*first, *SIZES) if size < most]
     return *(_point(viewed, trials, size, DRAWS if size else 1) for size in sizes), _point(viewed, trials, most, 1)
 
 

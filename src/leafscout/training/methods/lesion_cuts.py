@@ -12,10 +12,8 @@ from leafscout.photos.record import IGNORED, Photo
 from leafscout.training.validation.truths import is_judged, is_symptom, truth_of
 
 CUTS = np.linspace(0.1, 0.8, 29)
-USUAL_CUT, USUAL_WEIGHT = (
-    0.4,
-    10,
-)  # where it fell on the training folds of real sets; and that counts as this many photos
+USUAL_CUT = 0.4  # where it fell on the training folds of real sets
+USUAL_WEIGHT = 10  # photos that it counts as
 LOWEST_FLOOR, HIGHEST_FLOOR = 0.1, 0.9
 
 

@@ -82,8 +82,7 @@ def second_cut(rule: Rule, labels: Sequence[str], scored: Sequence[tuple[Photo, 
         return None
     ranked, is_right = np.array(sorted(further, reverse=True)).T
     listed, right = np.arange(1, len(further) + 1), is_right.cumsum()
-    is_precise = (sum(firsts) + right >= LISTED_PRECISION * (len(firsts) + listed)) & (
-        right >= FURTHER_PRECISION * listed
-    )
-    ends = np.flatnonzero(is_precise & (is_right > 0))
+    are_all_precise = sum(firsts) + right >= LISTED_PRECISION * (len(firsts) + listed)
+    are_further_precise = right >= FURTHER_PRECISION * listed
+    ends = np.flatnonzero(are_all_precise & are_further_precise & (is_right > 0))
     return max(LEAST_SIGN, float(ranked[ends[-1] : ends[-1] + 2].mean())) if len(ends) else None
